@@ -1,0 +1,1 @@
+"""The web to page items: spiders, politeness, the address guard and a reader for each format."""

@@ -1,0 +1,15 @@
+"""Why a URL gave no page."""
+
+
+class CrawlError(Exception):
+    """A URL that failed. `code` is stable, and the message names the cause and the remedy."""
+
+    def __init__(self, code: str, message: str, url: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.url = url
+
+
+class Skipped(CrawlError):
+    """A URL left unread by a rule, such as robots.txt or a size limit. Asking again would not help."""
