@@ -1,0 +1,49 @@
+"""Static embeddings: the mean of a text's token vectors. They need no download and no model run."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from tokenizers import CompiledTokenizer, Tokenizer
+
+Vectors = NDArray[np.float32]
+
+MAX_CHARS = 4000  # the mean of more says nothing new
+
+
+def embed_static(texts: Sequence[str]) -> Vectors:
+    """One row of 256 numbers for each text: of unit length, or all zero for an empty text."""
+    return mean_vectors(texts, bundled_tokenizer(), _bundled_table())
+
+
+def mean_vectors(texts: Sequence[str], tokenizer: CompiledTokenizer, table: Vectors) -> Vectors:
+    sums = np.zeros((len(texts), table.shape[1]), np.float32)
+    for row, text in zip(sums, texts, strict=True):
+        encoding = tokenizer.encode(text[:MAX_CHARS], add_special_tokens=False, padding=None, truncation=None)
+        table.take(encoding.ids, axis=0).sum(axis=0, out=row)
+    return unit_rows(sums)
+
+
+def unit_rows(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return scaled
+
+
+@cache
+def bundled_tokenizer() -> CompiledTokenizer:
+    """Llama 2's byte-fallback BPE."""
+    return Tokenizer.from_file(_wordllama_file("tokenizers/l2_supercat_tokenizer_config.json")).compile()
+
+
+@cache
+def _bundled_table() -> Vectors:
+    (table,) = load_file(_wordllama_file("weights/l2_supercat_256.safetensors")).values()
+    return table.astype(np.float32)
+
+
+def _wordllama_file(name: str) -> str:
+    # Importing wordllama would configure the root logger, and only its data is needed.
+    return str(distribution("wordllama").locate_file(f"wordllama/{name}"))

@@ -1,0 +1,85 @@
+"""Text to search terms: stemmed words, identifiers whole and in parts, operators, and Chinese."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+# Scripts written without spaces: kana, Han, Hangul syllables and Thai.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+MAX_TERM_CHARS = 64  # longer runs are hashes and encoded data
+
+# Indic vowel signs are not \w, yet stand inside words.
+_LETTERS = rf"(?:[^\W{UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff]+)++"
+_TOKEN = re.compile(rf"{_LETTERS}(?:(?:[.\-]|::){_LETTERS})*+|[{UNSPACED}]+|[:=<>!&~^@+?\-]{{2,}}")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_JOINT = re.compile(r"[.\-]|::")
+_SEAM = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+
+_STOP_WORDS = re.compile(
+    r"""(?<![\w.\-/\\])(?:
+        a|about|also|am|an|and|any|are|as|at|be|been|but|by|can|could|did|do|does|for|from|get|had|has|have
+        |how|i|if|in|into|is|it|its|just|me|my|need|of|on|or|our|please|should|so|some|something|still|such
+        |than|that|the|their|them|then|there|these|they|this|those|to|us|want|was|way|we|were|what|when
+        |where|which|who|why|will|with|would|you|your
+        |(?:ca|did|do|does|is|are|wo)n['’]t
+    )(?:['’](?:m|s|re|ve|d|ll))?(?![\w(]|[.\-]\w)
+    |怎么样|怎么|怎样|如何|为什么|干什么|什么|哪个|哪些|哪里|能不能|是否|可以|请问|办法|[吗呢的了是我]""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()  # a stemmer keeps state between calls
+
+
+def terms(text: str) -> list[str]:
+    """Every term of a text, in order and with repeats."""
+    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
+    return [
+        term for token in tokens for term in (_expand(token) if len(token) <= 16 else _expand_long(token))
+    ]
+
+
+def goal_terms(text: str) -> list[str]:
+    """A goal's distinct terms, less question and stop words, unless it holds nothing else."""
+    return list(dict.fromkeys(terms(_STOP_WORDS.sub(" ", text)) or terms(text)))
+
+
+def _expand_long(token: str) -> tuple[str, ...]:
+    """Keeps a page of endless words out of the cache."""
+    if len(token) <= MAX_TERM_CHARS:
+        return _expand(token)
+    if _UNSPACED.match(token):
+        return _pairs(token)
+    return tuple(
+        term for word in _JOINT.split(token) if len(word) <= MAX_TERM_CHARS for term in _expand(word)
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def _expand(token: str) -> tuple[str, ...]:
+    """`os.cpu_count` gives itself, `os`, `cpu_count`, `cpu` and `count`."""
+    if _UNSPACED.match(token):
+        return _pairs(token)
+    if not any(map(str.isalnum, token)):
+        return (token,) if 2 <= len(token) <= 4 and token.strip("-_") else ()
+    words = _JOINT.split(token)
+    found = [token.casefold()] if len(words) > 1 else []
+    for word in words:
+        parts = [part for part in _SEAM.split(word) if part]
+        if parts and parts != [word]:
+            found.append(_stem(word))
+        found.extend(map(_stem, parts))
+    return tuple(found)
+
+
+def _pairs(run: str) -> tuple[str, ...]:
+    """Overlapping pairs of characters match words without a dictionary."""
+    return tuple(run[i : i + 2] for i in range(max(len(run) - 1, 1)))
+
+
+def _stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(word.casefold()))
