@@ -1,0 +1,66 @@
+"""Which index files a site probably has, judged from one of its pages."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from urllib.parse import urljoin
+
+from crawler.document import Document, Link
+from crawler.indexes import javadoc, mdbook, mkdocs, sphinx
+from crawler.indexes.llms import read_llms_txt
+from crawler.indexes.model import Index, IndexFile
+from crawler.indexes.sitemap import read_sitemap
+
+# Each generator is known by a file that its pages load from the root of the documentation.
+_SPHINX = re.compile(r"(.*/)_static/(?:documentation_options|doctools)\.js")
+_MDBOOK_INDEX = re.compile(r".*/searchindex-\w+\.js")
+_MDBOOK = re.compile(r"(.*/)(?:book|searcher)\.js")
+_MKDOCS = re.compile(r"(.*/)(?:search/main\.js|assets/javascripts/bundle\.\w+\.min\.js)")
+_JAVADOC = re.compile(r"(.*/)(?:script-files/script|script)\.js")
+
+
+def search_index(document: Document, fallbacks: Sequence[IndexFile] = ()) -> IndexFile | None:
+    """The index behind the site's own search box."""
+    resources = [url.partition("?")[0] for url in document.resources]
+
+    def find(pattern: re.Pattern[str]) -> re.Match[str] | None:
+        return next(filter(None, map(pattern.fullmatch, resources)), None)
+
+    if match := find(_SPHINX):
+        root = match[1]
+        suffix = "/" if {root + "search/", root + "genindex/"}.intersection(resources) else ".html"
+        inventory = IndexFile(root + "objects.inv", sphinx.read_inventory, fallbacks)
+        return IndexFile(
+            root + "searchindex.js", partial(sphinx.read_search_index, suffix=suffix), [inventory]
+        )
+    if match := find(_MDBOOK_INDEX):
+        return IndexFile(match[0], mdbook.read_search_index, fallbacks)
+    if match := find(_MDBOOK):
+        return IndexFile(match[1] + "searchindex.js", mdbook.read_search_index, fallbacks)
+    if match := find(_MKDOCS):
+        return IndexFile(match[1] + "search/search_index.json", mkdocs.read_search_index, fallbacks)
+    if document.generator.startswith("javadoc") and (match := find(_JAVADOC)):
+        root = match[1].removesuffix("script-files/")
+        return IndexFile(root + "package-search-index.js", javadoc.read_packages, fallbacks)
+    return None
+
+
+def llms_txt(start_url: str) -> IndexFile:
+    """At the root, else in the first folder of the path: /docs/llms.txt."""
+    root = urljoin(start_url, "/")
+    folder, slash, _ = start_url.removeprefix(root).partition("?")[0].partition("/")
+    at_root = IndexFile(root + "llms.txt", _read_llms)
+    return IndexFile(f"{root}{folder}/llms.txt", _read_llms, [at_root]) if slash and folder else at_root
+
+
+def sitemap(url: str, is_guess: bool = False) -> IndexFile:
+    return IndexFile(url, _read_sitemap, is_guess=is_guess)
+
+
+def _read_llms(body: bytes, url: str) -> Index:
+    return Index(read_llms_txt(body, url))
+
+
+def _read_sitemap(body: bytes, url: str) -> Index:
+    found = read_sitemap(body, url)
+    return Index([Link(page) for page in found.pages], files=[sitemap(inner) for inner in found.sitemaps])

@@ -1,0 +1,33 @@
+"""What every kind of index file is read into."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from crawler.document import Link
+
+
+@dataclass(frozen=True, slots=True)
+class WordIndex:
+    """Which pages use a word, without their text."""
+
+    pages: Sequence[str]
+    sizes: Sequence[int]  # distinct words on each page
+    find: Callable[[str], set[int]]  # a word, as typed, to positions in `pages`
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    links: Sequence[Link] = ()  # titles and entries
+    sections: Sequence[Link] = ()  # headings, each with the section's whole text as its context
+    words: WordIndex | None = None
+    files: Sequence["IndexFile"] = ()  # further index files that this one leads to
+
+
+@dataclass(frozen=True, slots=True)
+class IndexFile:
+    """An index that a site probably has, and how to read it."""
+
+    url: str
+    read: Callable[[bytes, str], Index]
+    fallbacks: Sequence["IndexFile"] = ()  # tried if this one is missing or lists nothing
+    is_guess: bool = False  # unlikely or of little use, so tried only once the links at hand have failed

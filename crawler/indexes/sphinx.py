@@ -1,0 +1,91 @@
+"""Sphinx: searchindex.js knows every page's titles, index entries and words; objects.inv only names."""
+
+import html
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+from urllib.parse import quote, urljoin
+
+import Stemmer
+from pydantic_core import from_json
+
+from crawler.document import Link
+from crawler.indexes.model import Index, WordIndex
+
+MAX_INVENTORY_BYTES = 50 * 1024 * 1024
+
+_STRING_OR_BARE_KEY = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|(?<=[{,])(\w++)(?=:)')
+_TAG = re.compile(r"<[^<>]*>")
+_INVENTORY_LINE = re.compile(r"^(.{1,500}?) \w+:\S+ -?\d+ (\S*) (.*)$", re.MULTILINE)
+
+
+def read_search_index(body: bytes, url: str, suffix: str) -> Index:
+    """`suffix` is what the builder adds to a document's name: ".html", or "/" for one folder a page."""
+    literal = body[body.index(b"{") : body.rindex(b"}") + 1]
+    if literal[1:2].isalpha():  # before Sphinx 5, keys were not quoted
+        literal = _STRING_OR_BARE_KEY.sub(lambda match: match[1] or b'"%s"' % match[2], literal)
+    data = from_json(literal)
+    root = urljoin(url, ".")
+    pages = [root + _path(name, suffix) for name in data["docnames"]]
+    links = [
+        Link(f"{pages[page]}#{anchor}" if anchor else pages[page], text)
+        for page, anchor, text in _entries(data)
+    ]
+    return Index(links, words=_words(pages, [data["terms"], data.get("titleterms", {})]))
+
+
+def _path(name: str, suffix: str) -> str:
+    if suffix == "/" and name.rpartition("/")[2] == "index":
+        return quote(name.removesuffix("index"))
+    return quote(name) + suffix
+
+
+def _entries(data: dict[str, Any]) -> Iterator[tuple[int, str | None, str]]:
+    for page, title in enumerate(data["titles"]):
+        yield page, None, html.unescape(_TAG.sub("", title))
+    for text, places in chain(data.get("alltitles", {}).items(), data.get("indexentries", {}).items()):
+        for page, anchor, *_ in places:
+            yield page, anchor, text
+    if not data.get("indexentries"):  # which would name every object
+        for prefix, objects in data.get("objects", {}).items():
+            # Before Sphinx 4.3, a prefix's objects were keyed by name.
+            rows = ([*row, name] for name, row in objects.items()) if isinstance(objects, dict) else objects
+            for page, *_, name in rows:
+                yield page, None, f"{prefix}.{name}".lstrip(".")
+
+
+def _words(pages: list[str], tables: list[dict[str, Any]]) -> WordIndex:
+    def listed(found: int | list[int]) -> list[int]:
+        return [found] if isinstance(found, int) else found
+
+    sizes = Counter(chain.from_iterable(listed(found) for table in tables for found in table.values()))
+    if not sizes.keys() <= set(range(len(pages))):
+        raise ValueError("a word is listed for a page that is not")
+    # The index does not name its stemmer, and Sphinx has used both for English.
+    stemmers = [Stemmer.Stemmer("porter"), Stemmer.Stemmer("english")]
+
+    def find(word: str) -> set[int]:
+        forms = {word, word.lower(), *(stemmer.stemWord(word.lower()) for stemmer in stemmers)}
+        return {page for table in tables for form in forms for page in listed(table.get(form, []))}
+
+    return WordIndex(pages, [sizes[page] for page in range(len(pages))], find)
+
+
+def read_inventory(body: bytes, url: str) -> Index:
+    version, _project, _release, _note, packed = body.split(b"\n", 4)
+    if version.strip() != b"# Sphinx inventory version 2":
+        raise ValueError("not a Sphinx inventory")
+    unpacker = zlib.decompressobj()
+    text = unpacker.decompress(packed, MAX_INVENTORY_BYTES).decode(errors="replace")
+    if unpacker.unconsumed_tail:
+        raise ValueError("over 50 MB")
+    root = urljoin(url, ".")
+    return Index(
+        [
+            Link(root + (uri[:-1] + name if uri.endswith("$") else uri), name if label == "-" else label)
+            for name, uri, label in _INVENTORY_LINE.findall(text)
+        ]
+    )
