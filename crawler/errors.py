@@ -13,3 +13,15 @@ class CrawlError(Exception):
 
 class Skipped(CrawlError):
     """A URL left unread by a rule, such as robots.txt or a size limit. Asking again would not help."""
+
+
+class Gone(CrawlError):
+    """The server says that there is no such page."""
+
+
+class Unavailable(CrawlError):
+    """The server is down or too slow, which says nothing about the page."""
+
+
+class Transient(Unavailable):
+    """A broken connection, worth another try at once."""

@@ -1,0 +1,114 @@
+"""URLs as people type them and as pages link them, and the one key that all aliases of a page share."""
+
+import ipaddress
+import re
+from functools import lru_cache
+
+from yarl import URL
+
+from crawler.errors import CrawlError
+
+MAX_URL_LENGTH = 2000
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_INDEX_FILE = re.compile(r"(?<=/)index\.x?html?$")
+_TRACKING = re.compile(r"(?:utm_\w+|gclid|dclid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+)(?:=|$)")
+# Not ".js" or ".map": "/wiki/Node.js" and "/api/Array.map" are pages.
+_ASSET = re.compile(
+    r"\.(?:png|jpe?g|gif|svg|webp|avif|ico|bmp|tiff?|css|wasm|woff2?|[ot]tf|eot|mp[34]|webm|og[gv]|"
+    r"wav|avi|mov|zip|t?gz|bz2|xz|zst|7z|rar|tar|jar|whl|deb|rpm|dmg|exe|msi|iso|apk|epub|docx?|xlsx?|pptx?)$",
+    re.IGNORECASE,
+)
+
+
+def typed_url(text: str) -> str:
+    """The URL that someone meant by `text`, which may lack its scheme."""
+    typed = text.strip().strip("<>\"'")
+    url = _parse(typed if _SCHEME.match(typed) else "//" + typed.removeprefix("//"))
+    if url is not None and url.scheme not in ("", "http", "https"):
+        raise CrawlError("bad_url", f"Only http and https URLs are read, not {url.scheme}: ones.")
+    if url is not None and (url.user or url.password):
+        message = "A URL may not carry a name or password. Put credentials in GOALCRAWL_HOST_HEADERS."
+        raise CrawlError("bad_url", message)
+    if url is None or not url.raw_host or not re.fullmatch(r"[\w.:%-]+", url.raw_host):
+        message = f"{text[:80]!r} is not a URL. Give one such as https://docs.example.com/guide/."
+        raise CrawlError("bad_url", message)
+    address = str(url if url.scheme else url.with_scheme("http" if _is_local(url) else "https"))
+    if len(address) > MAX_URL_LENGTH:
+        raise CrawlError("bad_url", f"A URL may have {MAX_URL_LENGTH} characters at most. Shorten it.")
+    return address
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def page_key(url: str) -> str:
+    """Host, path and query, less all that never tells two pages apart. Empty if `url` is not on the web."""
+    return _page_key(without_fragment(url))
+
+
+def host_of(url: str) -> str:
+    """The host in lower case, with its port unless that is the scheme's own."""
+    return page_key(url).partition("/")[0]
+
+
+def origin_of(url: str) -> str:
+    return f"{url.partition(':')[0].lower()}://{host_of(url)}"
+
+
+def folder_of(url: str) -> str:
+    """The key of the folder that holds the page, with its closing slash."""
+    return page_key(url).partition("?")[0].rpartition("/")[0] + "/"
+
+
+def family_of(url: str) -> str:
+    """What the pages of a calendar or of an endless query string have in common."""
+    host, _, path = page_key(url).partition("?")[0].partition("/")
+    return f"{host}/{re.sub(r'[0-9]+', '0', path)}"
+
+
+def is_asset(url: str) -> bool:
+    """Whether the name alone shows a picture, a style sheet, an archive or the like."""
+    return bool(_ASSET.search(page_key(url).partition("?")[0]))
+
+
+def request_url(url: str) -> str:
+    """The URL as it is requested and cited: quoted, with no fragment and no tracking parameters."""
+    parsed = _parse(without_fragment(url))
+    if parsed is None or not page_key(url):
+        raise CrawlError("bad_url", f"{url[:80]!r} is not an http or https URL.", url)
+    query = "&".join(_parameters(parsed))
+    return origin_of(url) + parsed.raw_path + (f"?{query}" if query else "")
+
+
+@lru_cache(maxsize=32_768)
+def _page_key(url: str) -> str:
+    parsed = _parse(url)
+    if parsed is None or parsed.scheme not in ("http", "https") or not parsed.raw_host:
+        return ""
+    key = f"{parsed.host_port_subcomponent}{_INDEX_FILE.sub('', parsed.raw_path)}"
+    query = "&".join(sorted(_parameters(parsed)))
+    return f"{key}?{query}" if query else key
+
+
+def _parameters(url: URL) -> list[str]:
+    return [pair for pair in url.raw_query_string.split("&") if pair and not _TRACKING.match(pair)]
+
+
+def _parse(url: str) -> URL | None:
+    try:
+        return URL(url)
+    except (ValueError, IndexError):
+        return None
+
+
+def _is_local(url: URL) -> bool:
+    """Development servers seldom speak TLS, and public sites nearly always do."""
+    host = url.raw_host or ""
+    if url.explicit_port is not None:
+        return url.explicit_port not in (443, 8443)
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local"))
