@@ -1,0 +1,109 @@
+"""Tells a page's main content from the site's chrome."""
+
+from functools import cache
+from urllib.parse import urlsplit
+
+from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, MAIN, SKIP, SUSPECT
+from crawler.readers.html.page import Page
+from crawler.readers.html.tree import Element
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+MAIN_SHARE = 0.25  # of the text left on the page, for <main> to be believed
+ARTICLE_SHARE = 0.8  # of the main text, for an article to stand for all of it
+WRAPPER_SHARE = 0.5  # of the page's prose: what holds more is no sidebar, whatever its name
+LINK_SHARE = 0.5
+LABEL_CHARS = 200  # a notice or a control; anything longer and without links may be content
+
+
+def main_content(page: Page) -> Element:
+    """The element that holds the content. The chrome inside it is marked to be skipped."""
+    body = page.root.find("body")
+    if body is None:
+        return page.root
+    judge = _Judge(page, body)
+    for element, role in page.regions.items():
+        if role in (CHROME, SUSPECT, CONTENTS) and not _is_skipped(page, element) and judge.is_chrome(element):
+            page.skip(element)
+    main = _largest(page, body, MAIN, MAIN_SHARE)
+    return _largest(page, main, ARTICLE, ARTICLE_SHARE)
+
+
+def _is_skipped(page: Page, element: Element) -> bool:
+    return page.roles.get(element) == SKIP or SKIP in map(page.roles.get, element.iterancestors())
+
+
+def _size(page: Page, element: Element) -> int:
+    text = page.text(element)
+    return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
+
+
+def _largest(page: Page, outer: Element, role: str, share: float) -> Element:
+    found = [
+        element
+        for element, its_role in page.regions.items()
+        if its_role == role and outer in element.iterancestors() and not _is_skipped(page, element)
+    ]
+    if not found:
+        return outer
+    sizes = {element: _size(page, element) for element in found}
+    best = max(sizes, key=sizes.__getitem__)
+    loses_title = role == ARTICLE and best.find(".//h1") is None and outer.find(".//h1") is not None
+    return best if sizes[best] >= share * _size(page, outer) and not loses_title else outer
+
+
+class _Judge:
+    """Decides by what a region holds whether its name is to be believed."""
+
+    def __init__(self, page: Page, body: Element) -> None:
+        self._page = page
+        self._body = body
+        self._own_file = urlsplit(page.url).path.rpartition("/")[2]
+        self._measure = cache(self._measure_once)
+        mains = [element for element, role in page.regions.items() if role == MAIN]
+        self._above_main = {ancestor for main in mains for ancestor in main.iterancestors()}
+
+    def is_chrome(self, element: Element) -> bool:
+        role = self._page.regions[element]
+        if element in self._above_main:
+            return False
+        if role == CHROME:
+            return True
+        if next(element.iterancestors("pre", "code", *HEADINGS), None) is not None:
+            return False
+        in_content = any(self._page.regions.get(a) in (MAIN, ARTICLE) for a in element.iterancestors())
+        if not in_content and self._above_main:
+            return not self._is_wrapper(element)
+        prose, linked = self._measure(element)
+        is_links = linked > LINK_SHARE * (prose + linked)
+        if role == CONTENTS:
+            return is_links and self._stays_on_page(element)
+        if element.tag == "header" and in_content:
+            return is_links and next(element.iter(*HEADINGS), None) is None
+        if (element.find(".//h1") is not None and not is_links) or element.find(".//pre") is not None:
+            return False
+        if self._is_wrapper(element):
+            return False
+        if is_links or element.tag == "footer":
+            return True
+        if element.tag in ("aside", "section", "span") or _is_titled_section(element):
+            return False
+        return not in_content or prose < LABEL_CHARS
+
+    def _is_wrapper(self, element: Element) -> bool:
+        prose = self._measure(element)[0]
+        return prose > LABEL_CHARS and prose > WRAPPER_SHARE * self._measure(self._body)[0]
+
+    def _measure_once(self, element: Element) -> tuple[int, int]:
+        """Characters outside links, and inside them."""
+        linked = sum(_size(self._page, link) for link in element.iter("a") if link.get("href"))
+        return max(0, _size(self._page, element) - linked), linked
+
+    def _stays_on_page(self, element: Element) -> bool:
+        """A list of this page's own headings repeats them. One that leads to other pages is content."""
+        targets = [link.get("href", "").partition("#")[0].rpartition("/")[2] for link in element.iter("a")]
+        return 2 * sum(target in ("", self._own_file) for target in targets) > len(targets)
+
+
+def _is_titled_section(element: Element) -> bool:
+    """A section about menus or footers has such an id, and opens with its heading."""
+    return element.get("id") is not None and len(element) > 1 and element[0].tag in HEADINGS
