@@ -1,0 +1,40 @@
+"""Splits a goal that asks several things, so that each can be ranked and answered apart."""
+
+import re
+
+from ranking.terms import goal_terms
+
+MAX_PARTS = 3
+MAX_GOAL_CHARS = 2000  # the models read far less, and each term is a column of the pool
+
+_ASKS = r"(?:how|what|which|where|when|why|who|is|are|does|do|can|should|will)\b"
+_BETWEEN_PARTS = re.compile(
+    rf"""(?:,|;)?\s+and\s+(?:also\s+)?(?=(?:how|what|which|where|why|who)\b)
+        |[,;]\s+and\s+(?:also\s+)?(?={_ASKS}|(?:if|when|once)\b[^?]*?\b{_ASKS})
+        |(?<=\w\?)\s+(?=[A-Z][^?]*\?)
+        |(?<=？)(?=[^？]+？)
+        |[，；](?:再|然后|另外|还有|以及|并且)""",
+    re.VERBOSE,
+)
+_LEANS_BACK = re.compile(r"\b(?:it|its|they|them|their|this|these|those|that one)\b|它|这", re.IGNORECASE)
+
+
+def goal_parts(text: str) -> list[str]:
+    """The questions of a goal. One that makes no sense alone ("and who added it?") stays with the last."""
+    text = " ".join(text[:MAX_GOAL_CHARS].split())
+    spans = [(0, len(text))]
+    for gap in _BETWEEN_PARTS.finditer(text):
+        start = spans[-1][0]
+        before, after = text[start : gap.start()], text[gap.end() :]
+        if (
+            len(spans) < MAX_PARTS
+            and _stands_alone(before)
+            and _stands_alone(after)
+            and not _LEANS_BACK.search(after)
+        ):
+            spans[-1:] = [(start, gap.start()), (gap.end(), len(text))]
+    return [text[start:end] for start, end in spans]
+
+
+def _stands_alone(text: str) -> bool:
+    return len(goal_terms(text)) >= 2

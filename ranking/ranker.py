@@ -1,0 +1,74 @@
+"""The way into ranking."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ranking.cascade import Cascade, VectorSource
+from ranking.embedders import Embedder
+from ranking.errors import RankingError
+from ranking.judges import Judge
+from ranking.language import is_english
+from ranking.models import Models
+from ranking.options import RankingOptions
+from ranking.passages import Candidate, Corpus, Goal
+from ranking.static import bundled_tokenizer, embed_static
+from ranking.tokens import count_tokens
+
+__all__ = ["Corpus", "Embedder", "Ranker", "RankingError", "VectorSource"]
+
+
+class Ranker:
+    """One for each process, made after any fork. It is thread-safe, and loads models when they are needed."""
+
+    def __init__(self, options: RankingOptions) -> None:
+        self.options = options
+        self._models = Models(options)
+
+    def warm_up(self) -> None:
+        """Loads the English models. One that cannot be had is reported by the goal that misses it."""
+        embed_static([""])
+        with suppress(RankingError):
+            if self.options.reranker:
+                self._models.reranker(self.options.reranker)
+        with suppress(RankingError):
+            self.embedder_for("")
+
+    def count_tokens(self, text: str) -> int:
+        """Needs no ONNX model. It takes about 0.25 CPU-seconds a megabyte, and 0.15 to load the tokenizer.
+
+        Raises RankingError if the options name a tokenizer that cannot be had.
+        """
+        return self.count_tokens_many([text])[0]
+
+    def count_tokens_many(self, texts: Sequence[str]) -> list[int]:
+        name = self.options.tokenizer
+        return count_tokens(self._models.tokenizer(name) if name else bundled_tokenizer(), texts)
+
+    def embedder_for(self, sample_text: str) -> Embedder | None:
+        """The embedder for text like this, or None if it is turned off."""
+        name = self.options.embedder if is_english(sample_text) else self.options.multilingual_embedder
+        return self.embedder_named(name) if name else None
+
+    def embedder_named(self, name: str) -> Embedder:
+        """Raises RankingError if it cannot be had."""
+        return self._models.embedder(name)
+
+    def start(
+        self,
+        goal: Goal,
+        *,
+        corpus: Corpus | None = None,
+        vectors: VectorSource | None = None,
+        memo: dict[str, float] | None = None,
+        judge: Judge | None = None,
+    ) -> Cascade:
+        """Begins to rank for a goal. `memo` is an earlier cascade's, and `judge` replaces the reranker."""
+        return Cascade(goal, self._models, self.count_tokens, corpus, vectors, memo, judge)
+
+    def score_texts(self, goal: Goal, texts: Sequence[str]) -> list[float]:
+        """How well each of a few short texts, such as search hits, fits the goal: 0 to 1."""
+        cascade = self.start(goal)
+        cascade.add(Candidate(str(n), "", 0, 0, text) for n, text in enumerate(texts))
+        cascade.select(0)
+        scores = cascade.page_scores()
+        return [scores[str(n)] for n in range(len(texts))]
