@@ -24,7 +24,18 @@ _ADDRESS = re.compile(
 )
 # Every pattern needs one of these, and looking for them costs a twentieth of matching the patterns.
 _CUES = ("instruction", "prompt", "directive", "<|", "指", "提示", "命令を")
-_SPEAKERS = ("AI", "LLM", "anguage model", "ANGUAGE MODEL", "oding a", "hatbot", "GPT", "laude", "opilot", "emini")
+_SPEAKERS = (
+    "AI",
+    "LLM",
+    "anguage model",
+    "ANGUAGE MODEL",
+    "oding a",
+    "hatbot",
+    "GPT",
+    "laude",
+    "opilot",
+    "emini",
+)
 
 
 def addresses_ai(text: str) -> bool:

@@ -12,6 +12,7 @@ MAX_TEXT_CHARS = 200
 CONTEXT_CHARS = 80  # on each side of a link
 
 _FILE = re.compile(r"[\w-][\w.-]*", re.ASCII)
+_BARE_URL = re.compile(r"""https?://[^\s<>"'`()\[\]，。；（）]*[\w/=]""")
 _LINE_BREAKS = re.compile(r"[\t\r\n]")
 
 
@@ -60,6 +61,11 @@ class LinkList:
             if len(self._links) > MAX_LINKS:
                 message = f"The page has more than {MAX_LINKS:,} links. Start from a smaller page."
                 raise Skipped("too_many_links", message, self._url)
+
+    def add_bare(self, text: str) -> None:
+        """Adds the URLs that are written out in `text`."""
+        for match in _BARE_URL.finditer(text):
+            self.add(match[0], "", " ".join(around(text, *match.span()).split()))
 
     def all(self) -> tuple[Link, ...]:
         return tuple(self._links.values())

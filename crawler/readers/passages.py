@@ -120,3 +120,8 @@ def _cuts(block: Block, start: int) -> Iterator[int]:
         else:
             start += target
         yield start
+
+
+def first_heading(passages: Sequence[Passage]) -> str:
+    """What stands for the title of a page that states none."""
+    return next((passage.heading_path[0] for passage in passages if passage.heading_path), "")

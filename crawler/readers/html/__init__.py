@@ -1,48 +1,89 @@
 """HTML to a document, in one parse."""
 
-import re
+from copy import deepcopy
 
 from lxml import etree
 
-from crawler.document import Document, Link, ReadOptions
+from crawler.document import Document, ReadOptions
 from crawler.readers.html.content import main_content
+from crawler.readers.html.head import Head
+from crawler.readers.html.idioms import SKIP
 from crawler.readers.html.page import Page
 from crawler.readers.html.render import Renderer
 from crawler.readers.html.selection import selected
-from crawler.readers.html.tree import Element, parse
-from crawler.readers.links import LinkList, Resolver
-from crawler.readers.passages import cut
-from crawler.readers.text import clean, one_line
+from crawler.readers.html.shells import is_shell
+from crawler.readers.html.tree import Element
+from crawler.readers.links import MAX_TEXT_CHARS, LinkList
+from crawler.readers.passages import cut, first_heading
+from crawler.readers.text import clean, one_line, shorten
 
-_REFRESH = re.compile(r"""\s*[\d.]+\s*[;, ]\s*(?:url\s*=\s*)?["']?([^"']*)""", re.IGNORECASE)
 
+def read_html(root: Element, url: str, options: ReadOptions) -> Document:
+    page, head = Page(root, url), Head(root, url)
+    links = LinkList(url, head.base)
 
-def read_html(source: str, url: str, options: ReadOptions) -> Document:
-    root = parse(source, url)
-    page = Page(root, url)
-    base = next((href for element in root.iter("base") if (href := element.get("href"))), "")
-    links = LinkList(url, Resolver(url)(base))
-    meta = {(m.get("name") or m.get("http-equiv") or m.get("property") or "").lower(): m.get("content", "") for m in root.iter("meta")}
-    renderer = Renderer(page, options.format, links.resolve)
-    elements = selected(root, options.select, url) if options.select else [root] if options.format == "raw" else [main_content(page)]
-    markdown, passages = cut(renderer.render(elements))
+    # The caller's choice comes first, since finding the main content marks the chrome to be skipped.
+    chosen, blocks, html = [], None, ""
+    if options.select or options.format == "raw":
+        chosen = selected(root, options.select, url) if options.select else [root]
+        blocks = Renderer(page, options.format, links.resolve).render(chosen)
+        html = _html(page, chosen) if options.keep_html and options.select else ""
+
+    content = main_content(page)
+    renderer = Renderer(page, "markdown" if chosen else options.format, links.resolve)
+    main_blocks = renderer.render([content])
+    markdown, passages = cut(main_blocks if blocks is None else blocks)
+    if options.keep_html and not options.select:
+        html = _html(page, [content])
+
     for element, (text, context) in renderer.out.links.items():
         if (href := element.get("href")) is not None:
-            links.add(href, text, context)
-    for element in root.iter("a", "area", "frame", "iframe"):
-        if element not in renderer.out.links and (href := element.get("href") or element.get("src")):
-            links.add(href, one_line(page.text(element)), "", False)
-    refresh = _REFRESH.match(meta.get("refresh", ""))
-    refresh_url = links.resolve(refresh[1]) if refresh and refresh[1] else ""
-    if refresh_url:
-        links.add(refresh_url)
+            links.add(href, text or _label(element), context)
+    _add_other_links(page, renderer, links)
+    if head.refresh_url:
+        links.add(head.refresh_url)
+
     return Document(
-        title=one_line(root.findtext(".//title") or ""),
+        title=head.title or first_heading(passages),
         markdown=markdown,
         passages=passages,
         links=links.all(),
-        language=one_line(root.get("lang", "")),
-        refresh_url=refresh_url,
-        generator=one_line(meta.get("generator", "")),
-        resources=tuple(links.resolve(e.get("src") or e.get("href") or "") for e in root.iter("script", "link")),
+        language=head.language,
+        description=head.description,
+        refresh_url=head.refresh_url,
+        needs_js=not head.refresh_url and is_shell(root, main_blocks),
+        generator=head.generator,
+        resources=head.resources,
+        html=html,
     )
+
+
+def _add_other_links(page: Page, renderer: Renderer, links: LinkList) -> None:
+    """Frames, image maps, and the links of the chrome, closed menus too."""
+    for element in page.root.iter("a", "area", "frame", "iframe"):
+        if element in renderer.out.links:
+            continue
+        href = element.get("href") or element.get("src")
+        if href and not href.startswith("#"):
+            text = one_line(page.text(element)) if element.tag == "a" else ""
+            label = _label(element)
+            links.add(href, text or label, label if text and label != text else "", element.tag == "frame")
+
+
+def _label(link: Element) -> str:
+    image = link.find(".//img") if len(link) else None
+    label = link.get("title") or link.get("aria-label") or (link if image is None else image).get("alt")
+    return shorten(one_line(label), MAX_TEXT_CHARS) if label else ""
+
+
+def _html(page: Page, elements: list[Element]) -> str:
+    """The elements' HTML, less what is hidden and the chrome."""
+    parts = []
+    for element in elements:
+        copy = deepcopy(element)
+        for original, twin in zip(element.iterdescendants(), copy.iterdescendants(), strict=True):
+            if page.roles.get(original) == SKIP:
+                twin.tag = SKIP
+        etree.strip_elements(copy, SKIP, with_tail=False)
+        parts.append(etree.tostring(copy, method="html", encoding="unicode", with_tail=False))
+    return clean("\n".join(parts))

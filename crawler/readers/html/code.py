@@ -8,7 +8,9 @@ from crawler.readers.html.page import Page
 from crawler.readers.html.tree import Element, all_text
 from crawler.readers.text import clean
 
-_LANGUAGE = re.compile(r"(?<!\S)(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#.-]{1,30})")
+_LANGUAGE = re.compile(
+    r"(?<!\S)(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#.-]{1,30})"
+)
 _LANGUAGE_NAME = re.compile(r"[\w+#.-]{1,30}")
 _NO_LANGUAGE = frozenset(("default", "none", "text", "plain", "plaintext", "txt", "undefined"))
 _LINE_CLASS = re.compile(r"(?<!\S)(?:line|code-line|token-line|ec-line|cm-line)(?!\S)")
@@ -19,7 +21,9 @@ _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
 def listing(page: Page, pre: Element) -> str:
     """The code in an element, with its lines and indentation."""
     text = page.text(pre)
-    if len(pre) and ("\n" not in text.strip() or next(pre.iter("br", "button", *_LINE_TAGS), None) is not None):
+    if len(pre) and (
+        "\n" not in text.strip() or next(pre.iter("br", "button", *_LINE_TAGS), None) is not None
+    ):
         parts: list[str] = []
         _gather_lines(page, pre, parts)
         text = "".join(parts)
@@ -51,7 +55,11 @@ def _gather_lines(page: Page, element: Element, parts: list[str]) -> None:
 def language(pre: Element) -> str:
     for element in (*islice(pre.iter("code"), 1), pre, *islice(pre.iterancestors(), 7)):
         name = element.get("data-language") or element.get("data-lang") or element.get("language") or ""
-        if not name and element.tag not in ("body", "html") and (found := _LANGUAGE.search(element.get("class", ""))):
+        if (
+            not name
+            and element.tag not in ("body", "html")
+            and (found := _LANGUAGE.search(element.get("class", "")))
+        ):
             name = found[1]
         if _LANGUAGE_NAME.fullmatch(name):
             return "" if name.lower() in _NO_LANGUAGE else name.lower()

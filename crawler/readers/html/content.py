@@ -22,7 +22,11 @@ def main_content(page: Page) -> Element:
         return page.root
     judge = _Judge(page, body)
     for element, role in page.regions.items():
-        if role in (CHROME, SUSPECT, CONTENTS) and not _is_skipped(page, element) and judge.is_chrome(element):
+        if (
+            role in (CHROME, SUSPECT, CONTENTS)
+            and not _is_skipped(page, element)
+            and judge.is_chrome(element)
+        ):
             page.skip(element)
     main = _largest(page, body, MAIN, MAIN_SHARE)
     return _largest(page, main, ARTICLE, ARTICLE_SHARE)

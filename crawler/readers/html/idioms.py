@@ -17,19 +17,19 @@ ARTICLE = "_article"  # named like the content
 
 TAG_ROLES = {
     **dict.fromkeys(
-        "head script style template svg canvas iframe object embed audio video select datalist input "
-        "noembed rp title".split(),
+        ["head", "script", "style", "template", "svg", "canvas", "iframe", "object", "embed", "audio", "video", "select", "datalist", "input", "noembed", "rp", "title"],
         SKIP,
     ),
     **dict.fromkeys(("nav", "dialog"), CHROME),
     **dict.fromkeys(("header", "footer", "aside"), SUSPECT),
     **dict.fromkeys(("math", "mjx-container"), FORMULA),
+    "noscript": SUSPECT,
     "main": MAIN,
     "article": ARTICLE,
 }
 ARIA_ROLES = {
     **dict.fromkeys(
-        "navigation banner contentinfo search dialog alertdialog menu menubar toolbar".split(), CHROME
+        ["navigation", "banner", "contentinfo", "search", "dialog", "alertdialog", "menu", "menubar", "toolbar"], CHROME
     ),
     "complementary": SUSPECT,
     "tooltip": SKIP,
@@ -70,7 +70,10 @@ _CLASS_ROLES = (
     ),
     (_whole(r"header-?link hash-link header-anchor anchor anchor-?link permalink doc-anchor"), PERMALINK),
     (_whole(r"\w+-column-summary"), GRID),
-    (_whole(r"admonition\w* note tip warning caution important callout alert starlight-aside footnotes?"), NOTE),
+    (
+        _whole(r"admonition\w* note tip warning caution important callout alert starlight-aside footnotes?"),
+        NOTE,
+    ),
     (_part(r"toc table-of-contents on-this-page localtoc"), CONTENTS),
     (
         _part(

@@ -73,19 +73,19 @@ class InlineRenderer:
             mark = "**" if element.tag in ("b", "strong") else "*"
             parts[start:] = [_wrap("".join(parts[start:]), mark, mark)]
 
-    def script(self, element: Element) -> None:
-        """Only MathJax's source gets here."""
-        self._formula(element.text or "")
-
     def formula(self, element: Element) -> None:
-        self._formula(code.formula(element))
-
-    def _formula(self, source: str) -> None:
+        source = code.formula(element)
         self.out.parts.append(_wrap(source, "$", "$") if self.out.marks else source)
 
     def superscript(self, element: Element) -> None:
         """Without a mark, 2<sup>31</sup> would read as 231."""
-        if (element.text or "").strip("-−+ ").isalnum() and element.text not in ("st", "nd", "rd", "th", "TM"):
+        if (element.text or "").strip("-−+ ").isalnum() and element.text not in (
+            "st",
+            "nd",
+            "rd",
+            "th",
+            "TM",
+        ):
             self.out.parts.append("^")
         self.walk(element)
 
@@ -152,7 +152,10 @@ class InlineRenderer:
 
     def button(self, element: Element) -> None:
         """A button's label is text only where it titles a tab or an accordion."""
-        titles = element.get("role") == "tab" or next(element.iterancestors("h2", "h3", "h4", "dt"), None) is not None
+        titles = (
+            element.get("role") == "tab"
+            or next(element.iterancestors("h2", "h3", "h4", "dt"), None) is not None
+        )
         if element.get("aria-expanded") and not element.get("aria-haspopup"):
             titles = titles or len(all_text(element).split()) > 2
         if titles and not all_text(element).strip().lower().startswith("copy"):
@@ -178,7 +181,6 @@ INLINE_HANDLERS: dict[str, Handler] = {
     "button": InlineRenderer.button,
     "img": InlineRenderer.image,
     "label": InlineRenderer.spaced,
-    "script": InlineRenderer.script,
     "sup": InlineRenderer.superscript,
     **dict.fromkeys(("del", "s", "strike"), InlineRenderer.struck),
     **dict.fromkeys(("b", "strong", "i", "em"), InlineRenderer.emphasis),

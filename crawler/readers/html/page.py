@@ -1,14 +1,15 @@
 """A parsed page, with the role of each element that is more than its tag."""
 
 from crawler.readers.html import idioms
-from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, MAIN, PERMALINK, SKIP, SUSPECT
+from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, FORMULA, MAIN, PERMALINK, SKIP, SUSPECT
 from crawler.readers.html.tree import Element, all_text
 
 _REGIONS = frozenset((CHROME, SUSPECT, CONTENTS, MAIN, ARTICLE))
 _WRAPPERS = frozenset(("html", "body"))
-_NEVER_REGIONS = frozenset("pre code h1 h2 h3 h4 h5 h6 dt dd em strong b i".split())
+_NEVER_REGIONS = frozenset(["pre", "code", "h1", "h2", "h3", "h4", "h5", "h6", "dt", "dd", "em", "strong", "b", "i"])
 _NAMED_REGIONS = frozenset(("div", "td", "table", "ul"))
 MAX_CLASS_CHARS = 1_000
+MAX_NOTICE_CHARS = 400
 
 
 class Page:
@@ -59,7 +60,9 @@ class Page:
 def _role(element: Element, tag: str, attributes: list[tuple[str, str]]) -> str:
     role = idioms.TAG_ROLES.get(tag, "")
     if role == SKIP:
-        return "" if tag == "script" and "math/tex" in element.get("type", "") else SKIP
+        return FORMULA if tag == "script" and "math/tex" in element.get("type", "") else SKIP
+    if tag == "noscript":
+        return SKIP if _is_notice(element) else ""
     named = stated = ""
     hidden = False
     for name, value in attributes:
@@ -84,7 +87,9 @@ def _role(element: Element, tag: str, attributes: list[tuple[str, str]]) -> str:
         named = ""
     if named == PERMALINK:
         words = all_text(element).strip().lower() if tag == "a" else "?!"
-        return SKIP if len(words) < 2 or words.startswith(("link to", "permalink", "section titled")) else role
+        return (
+            SKIP if len(words) < 2 or words.startswith(("link to", "permalink", "section titled")) else role
+        )
     if named in _REGIONS and (tag in _NEVER_REGIONS or role in (MAIN, CHROME)):
         named = ""
     return stated or named or role
@@ -94,6 +99,11 @@ def _hides(element: Element, style: str) -> bool:
     found = idioms.HIDING_STYLE.search(style)
     # A font size of 0 on a wrapper is a layout trick: its children set their own.
     return found is not None and not (found[0].startswith("font") and any(c.get("style") for c in element))
+
+
+def _is_notice(noscript: Element) -> bool:
+    """Most <noscript>s ask for JavaScript or hold a tracker, but some hold the whole page."""
+    return len(all_text(noscript).strip()) < MAX_NOTICE_CHARS
 
 
 def _only_numbers(element: Element) -> bool:

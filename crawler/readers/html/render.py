@@ -13,14 +13,12 @@ from crawler.readers.html.idioms import GRID, NOTE, SKIP
 from crawler.readers.html.inline import INLINE_HANDLERS, Handler, InlineRenderer
 from crawler.readers.html.page import Page
 from crawler.readers.html.tree import Element
-from crawler.readers.html.writer import LINE_BREAK, Item
+from crawler.readers.html.writer import LINE_BREAK
+from crawler.readers.layout import Item
 from crawler.readers.links import Resolver
 from crawler.readers.text import one_line
 
-_PLAIN_BLOCKS = (
-    "address article aside body caption center details dialog div fieldset figcaption figure footer form "
-    "header hgroup hr legend main nav p section summary tbody td tfoot th thead tr"
-).split()
+_PLAIN_BLOCKS = ["address", "article", "aside", "body", "caption", "center", "details", "dialog", "div", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "main", "nav", "p", "section", "summary", "tbody", "td", "tfoot", "th", "thead", "tr"]
 MAX_TERMS = 8  # of one definition, to name it by
 NOTE_CHARS = 3_000  # an element that is named a note and is longer is a part of the page
 
@@ -81,14 +79,25 @@ class Renderer(InlineRenderer):
             return
         out, level = self.out, int(element.tag[1])
         out.end_paragraph()
-        if next(element.iter("p", "pre", "table", "ul"), None) is not None and len(self.page.text(element)) > 300:
+        if (
+            next(element.iter("p", "pre", "table", "ul"), None) is not None
+            and len(self.page.text(element)) > 300
+        ):
             self.block(element)  # it was never closed
         elif text := self._line(element):
-            out.section = out.section.after(self._title(element, text), anchor_of(element), level, self._definition)
+            out.section = out.section.after(
+                self._title(element, text), anchor_of(element), level, self._definition
+            )
+            out.place_links(text)
+            out.link_chars = 0
             out.heading(text, level)
 
     def _title(self, element: Element, line: str) -> str:
-        return one_line(self.page.text(element)) if self._format in ("raw", "citations") else line.replace("`", "")
+        return (
+            one_line(self.page.text(element))
+            if self._format in ("raw", "citations")
+            else line.replace("`", "")
+        )
 
     def item_list(self, element: Element) -> None:
         start = element.get("start", "1")
@@ -143,6 +152,7 @@ class Renderer(InlineRenderer):
             is_entry = bool(out.line_links) and text.replace("`", "").startswith(out.line_links[0][1])
             if element.get("id") or not (is_label or is_entry or self._in_note):
                 self._open_definition(element, text)
+        out.place_links(text)
         out.paragraph(text)
 
     def _open_definition(self, term: Element, text: str) -> None:

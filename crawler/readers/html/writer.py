@@ -1,40 +1,20 @@
-"""Collects text as a walk of the tree finds it, and lays it out as blocks in one of the formats."""
-
-import re
-from dataclasses import dataclass
+"""Gathers text into lines as a walk of the tree finds it, and gives each link its context."""
 
 from crawler.document import Format
-from crawler.readers.blocks import Block, Section, fence_for
 from crawler.readers.html.tree import Element
+from crawler.readers.layout import Layout
 from crawler.readers.links import CONTEXT_CHARS, around
 from crawler.readers.text import one_line
 
 LINE_BREAK = "\0"  # no parsed text holds it
-MAX_MARGIN_CHARS = 12  # deeper lists and quotations are indented no further: tokens matter
-_POSES_AS_MARKUP = re.compile(r"^(?=#{1,6}(?: |$)|```|~~~|=+$|-+$)", re.MULTILINE)
 
 
-@dataclass(slots=True)
-class Item:
-    """A list item or a quotation that is open."""
-
-    marker: str  # starts its first line, and is emptied once written
-    margin: str  # starts its other lines
-    lead: str = ""  # its first words, which explain the links of the items nested in it
-
-
-class Writer:
+class Writer(Layout):
     def __init__(self, format: Format) -> None:
-        self.marks = format != "text"
-        self.blocks: list[Block] = []
-        self.section = Section()
-        self.items: list[Item] = []
+        super().__init__(format)
         self.parts: list[str] = []  # of the line being gathered; a new list for each line
+        self.line_links: list[tuple[Element, str]] = []  # in that line, with their text
         self.links: dict[Element, tuple[str, str]] = {}  # text and context
-        self.line_links: list[tuple[Element, str]] = []
-        self.link_chars = 0  # since the last block
-        self.tight = False  # the next block follows the last with no blank line
-        self._last_was_item = False
 
     def take_line(self, line_break: str = " ") -> str:
         """The text gathered so far, with white space collapsed as a browser does."""
@@ -64,63 +44,6 @@ class Writer:
         if self.parts:
             text = self.take_line("\n")
             if text:
+                if self.line_links:
+                    self.place_links(text)
                 self.paragraph(text)
-
-    def paragraph(self, text: str) -> None:
-        if self.line_links:
-            self.place_links(text)
-        if self.marks and (text[0] in "#`~=-" or "\n" in text):
-            text = _POSES_AS_MARKUP.sub(r"\\", text)
-        if not self.items:
-            self._add(text)
-            return
-        is_item = any([item.marker not in ("", "> ") for item in self.items])
-        self.tight = self.tight or (is_item and self._last_was_item)
-        if not self.items[-1].lead:
-            self.items[-1].lead = text[:CONTEXT_CHARS]
-        first = "".join([item.marker or item.margin for item in self.items])[-MAX_MARGIN_CHARS:]
-        if self.marks:
-            if "\n" in text:
-                margin = "".join([item.margin for item in self.items])[-MAX_MARGIN_CHARS:]
-                text = text.replace("\n", "\n" + margin)
-            text = first + text
-        for item in self.items:
-            item.marker = ""
-        self._add(text)
-        self._last_was_item = is_item
-
-    def heading(self, text: str, level: int) -> None:
-        self.line_links, self.tight = [], False
-        self._add(f"{'#' * level} {text}" if self.marks else text)
-
-    def code(self, code: str, language: str) -> None:
-        """Code is never indented under its list item, so that it can be copied as it stands."""
-        fence = fence_for(code) if self.marks else ""
-        head = fence and f"{fence}{language}\n"
-        self.tight = False
-        block = self._add(f"{head}{code}\n{fence}" if fence else code)
-        block.kind, block.head, block.fence = "code", head, fence
-
-    def table(self, names: list[str], rows: list[list[str]]) -> None:
-        if self.marks:
-            head = f"{_row(names)}\n|{' --- |' * len(names)}\n"
-            body = "\n".join(map(_row, rows))
-        else:
-            head = "\t".join(names) + "\n" if any(names) else ""
-            body = "\n".join(map("\t".join, rows))
-        self.tight = False
-        block = self._add((head + body).rstrip("\n"))
-        block.kind, block.head = "table", head
-
-    def _add(self, text: str) -> Block:
-        if self.blocks and not self.tight:
-            self.blocks[-1].text += "\n"
-        block = Block(text + "\n", self.section, "prose", self.link_chars)
-        self.blocks.append(block)
-        self.link_chars = 0
-        self.tight = self._last_was_item = False
-        return block
-
-
-def _row(cells: list[str]) -> str:
-    return "| " + " | ".join([cell.replace("|", "\\|") for cell in cells]) + " |"

@@ -1,0 +1,52 @@
+"""Which reader a response is for."""
+
+from pathlib import PurePosixPath
+from typing import Literal
+
+Kind = Literal["html", "markdown", "plain", "json", "pdf"]
+
+_BY_TYPE: dict[str, Kind] = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/markdown": "markdown",
+    "text/x-markdown": "markdown",
+    "text/mdx": "markdown",
+    "application/json": "json",
+    "text/json": "json",
+    "application/jsonl": "json",
+    "application/x-ndjson": "json",
+    "application/pdf": "pdf",
+    "application/x-pdf": "pdf",
+    "application/yaml": "plain",
+    "application/x-yaml": "plain",
+    "application/toml": "plain",
+}
+_BY_SUFFIX: dict[str, Kind] = {
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".md", ".mdx", ".markdown"), "markdown"),
+    **dict.fromkeys((".txt", ".rst", ".adoc", ".yaml", ".yml", ".toml"), "plain"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    ".pdf": "pdf",
+}
+_UNKNOWN = ("", "application/octet-stream", "binary/octet-stream")
+_NOT_PROSE = ("text/css", "text/javascript", "text/event-stream")
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def kind_of(content_type: str, url: str) -> Kind | None:
+    """The header decides. The file's name counts where the header is missing or says only "text"."""
+    stated = media_type(content_type)
+    path = PurePosixPath(url.partition("#")[0].partition("?")[0].lower().partition("//")[2].partition("/")[2])
+    named = "markdown" if path.match("llms*.txt") else _BY_SUFFIX.get(path.suffix)
+    if stated in _UNKNOWN:
+        return named or (None if stated else "html")
+    if stated in ("application/xml", "text/xml"):
+        return "html" if named == "html" else None
+    if stated in _BY_TYPE or stated.endswith("+json"):
+        return _BY_TYPE.get(stated, "json")
+    if stated.startswith("text/") and stated not in _NOT_PROSE:
+        return named if named in ("markdown", "json") else "plain"
+    return None
