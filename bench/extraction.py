@@ -47,7 +47,8 @@ OURS = {
 PEERS = {
     "Crawl4AI": (
         "from crawl4ai import DefaultMarkdownGenerator, LXMLWebScrapingStrategy",
-        "DefaultMarkdownGenerator().generate_markdown(LXMLWebScrapingStrategy().scrap(url, text).cleaned_html, url)",
+        "DefaultMarkdownGenerator().generate_markdown("
+        "LXMLWebScrapingStrategy().scrap(url, text).cleaned_html, url)",
     ),
     "trafilatura": ("from trafilatura import extract", "extract(text, output_format='markdown')"),
 }

@@ -81,4 +81,6 @@ def _read_page(source: str, url: str, options: ReadOptions) -> Document:
     needs_js = page.needs_js and all(map(is_thin, texts))
     data = read_markdown("\n\n".join([page.markdown, *texts]), url, options)
     links = (*page.links, *data.links)
-    return replace(page, markdown=data.markdown, passages=data.passages, links=links, needs_js=needs_js)
+    return replace(
+        page, markdown=data.markdown, passages=data.passages, links=links, needs_js=needs_js, warnings=()
+    )

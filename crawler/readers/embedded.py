@@ -64,9 +64,9 @@ def _flight_rows(stream: bytes) -> Iterator[object]:
 def _prose(value: object) -> Iterator[str]:
     if isinstance(value, str):
         is_program = "```" not in value and "<pre" not in value and _PROGRAM.search(value)
-        if len(value.encode(errors="replace")) >= SENTENCE_BYTES and not is_program:
-            if _PROSE.search(value) or _HTML.search(value):
-                yield value.strip()
+        is_long = len(value.encode(errors="replace")) >= SENTENCE_BYTES
+        if is_long and not is_program and (_PROSE.search(value) or _HTML.search(value)):
+            yield value.strip()
     elif isinstance(value, list):
         for item in value:
             yield from _prose(item)

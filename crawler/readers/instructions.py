@@ -13,7 +13,8 @@ _ADDRESS = re.compile(
             r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|the|of) ){0,3}"
             rf"(?:your|previous|prior|above|earlier|preceding|system|all) (?:\w+ ){{0,2}}{_ORDERS}\b",
             rf"\b(?:if|since|because|as) you(?: are|['’]re) an? {_AI}\b",
-            rf"\b(?:note|message|notice|attention|dear|instructions?)(?: to| for)?(?: all| any| the)? {_AI} ?[:,!]",
+            rf"\b(?:note|message|notice|attention|dear|instructions?)(?: to| for)?"
+            rf"(?: all| any| the)? {_AI} ?[:,!]",
             rf"\b{_AI} (?:that is |that are )?(?:reading|processing|summari[sz]ing|crawling) this\b",
             r"\b(?:reveal|repeat|print|output|leak) your (?:\w+ )?(?:system prompt|instructions)\b",
             r"\bnew (?:system )?instructions:|<\|(?:im_start|system)\|>",
@@ -22,7 +23,7 @@ _ADDRESS = re.compile(
         ]
     )
 )
-# Every pattern needs one of these, and looking for them costs a twentieth of matching the patterns.
+# Every pattern needs one of these, and looking for them is far cheaper than matching the patterns.
 _CUES = ("instruction", "prompt", "directive", "<|", "指", "提示", "命令を")
 _SPEAKERS = (
     "AI",

@@ -36,7 +36,7 @@ class Layout:
         if not self.items:
             self._add(text)
             return
-        is_item = any([item.marker not in ("", "> ") for item in self.items])
+        is_item = any(item.marker not in ("", "> ") for item in self.items)
         self.tight = self.tight or (is_item and self._last_was_item)
         if not self.items[-1].lead:
             self.items[-1].lead = text[:LEAD_CHARS]
@@ -46,12 +46,16 @@ class Layout:
                 margin = "".join([item.margin for item in self.items])[-MAX_MARGIN_CHARS:]
                 text = text.replace("\n", "\n" + margin)
             text = first + text
+        elif first.strip()[-1:] == ".":
+            text = f"{first.split()[-1]} {text}"  # a step's number is text, where a bullet is a mark
         for item in self.items:
             item.marker = ""
         self._add(text)
         self._last_was_item = is_item
 
     def heading(self, text: str, level: int) -> None:
+        for item in self.items:  # a list whose items have headings is only a layout
+            item.marker = item.margin = ""
         self.tight = False
         self._add(f"{'#' * level} {text}" if self.marks else text)
 

@@ -15,7 +15,7 @@ LEAD_BYTES = 150  # less than this, such as a heading, stays with what follows i
 MAX_HEAD_CHARS = 2_000  # a longer table header would outweigh every passage that repeats it
 LINK_SHARE = 0.6
 
-_SENTENCE_END = re.compile(r"[.!?][\"'”’)\]*]*\s+(?![a-z])|[。！？；][”’）]*\s*|\n\s*\n")
+_SENTENCE_END = re.compile(r"[.!?](?<!\n\d\.)[\"'”’)\]*]*\s+(?![a-z])|[。！？；][”’）]*\s*|\n\s*\n")
 _BLANK_LINE = re.compile(r"\n\n+")
 _LINE_END = re.compile(r"\n+")
 _SPACE = re.compile(r"\s+|[，、,]\s*")

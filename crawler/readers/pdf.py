@@ -20,7 +20,7 @@ from crawler.readers.text import clean, one_line, shorten
 MAX_TITLE_CHARS = 500
 PAGES_NAMED = 10  # in a warning
 
-# PDFium is not thread-safe, even across documents. Each object is closed under the lock, not by the collector.
+# PDFium is not thread-safe, even across documents. Its objects are closed under this lock too.
 _LOCK = threading.Lock()
 _LOCKED = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
 

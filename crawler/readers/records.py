@@ -16,7 +16,7 @@ from crawler.readers.plain import read_plain
 from crawler.readers.text import clean, one_line, shorten
 
 # Numbers are kept as written, and an object is its pairs, so that a repeated key loses nothing.
-Value: TypeAlias = "str | bool | None | list[Value] | tuple[tuple[str, Value], ...]"
+Value: TypeAlias = "str | bool | list[Value] | tuple[tuple[str, Value], ...] | None"
 
 MAX_LEVEL = 6
 MAX_INLINE_VALUES = 6  # an object with no more stays in its parent's section, under dotted keys

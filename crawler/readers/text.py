@@ -31,7 +31,9 @@ def clean(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(clean(" ".join(text.split())).split())
+    text = " ".join(text.split())
+    cleaned = clean(text)
+    return text if cleaned is text else " ".join(cleaned.split())
 
 
 def shorten(text: str, max_chars: int) -> str:

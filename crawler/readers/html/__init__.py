@@ -17,10 +17,12 @@ from crawler.readers.links import MAX_TEXT_CHARS, LinkList
 from crawler.readers.passages import cut, first_heading
 from crawler.readers.text import clean, one_line, shorten
 
+_BLANK = 'No text was found. The "raw" format reads the whole page, menus too.'
+
 
 def read_html(root: Element, url: str, options: ReadOptions) -> Document:
-    page, head = Page(root, url), Head(root, url)
-    links = LinkList(url, head.base)
+    head = Head(root, url)
+    page, links = Page(root, url, head.title), LinkList(url, head.base)
 
     # The caller's choice comes first, since finding the main content marks the chrome to be skipped.
     chosen, blocks, html = [], None, ""
@@ -43,6 +45,8 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
     if head.refresh_url:
         links.add(head.refresh_url)
 
+    needs_js = not head.refresh_url and is_shell(root, main_blocks)
+    is_blank = not (markdown or needs_js or head.refresh_url or root.find(".//frame") is not None)
     return Document(
         title=head.title or first_heading(passages),
         markdown=markdown,
@@ -51,9 +55,10 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         language=head.language,
         description=head.description,
         refresh_url=head.refresh_url,
-        needs_js=not head.refresh_url and is_shell(root, main_blocks),
+        needs_js=needs_js,
         generator=head.generator,
         resources=head.resources,
+        warnings=(_BLANK,) if is_blank else (),
         html=html,
     )
 

@@ -1,6 +1,8 @@
 """The fragment that leads to a heading or a term."""
 
-from crawler.readers.html.tree import Element, all_text
+from itertools import islice
+
+from crawler.readers.html.tree import HEADINGS, Element, all_text
 from crawler.readers.text import one_line
 
 MAX_WRAPPERS = 5  # DocBook puts four divs between a section and its heading
@@ -8,7 +10,9 @@ MAX_ANCHOR_CHARS = 500
 
 
 def anchor_of(element: Element) -> str:
-    anchor = element.get("id") or _permalink(element) or _inside(element) or _before(element)
+    anchor = (
+        element.get("id") or _permalink(element) or _inside(element) or _before(element) or _around(element)
+    )
     return one_line(anchor) if len(anchor) <= MAX_ANCHOR_CHARS else ""
 
 
@@ -45,6 +49,15 @@ def _before(element: Element) -> str:
         else:
             element = parent
     return ""
+
+
+def _around(element: Element) -> str:
+    """The id of a <section> that holds no other heading before this one."""
+    parent = element.getparent()
+    if parent is None or parent.tag != "section":
+        return ""
+    first = next((child for child in islice(parent, MAX_WRAPPERS) if child.tag in HEADINGS), None)
+    return parent.get("id", "") if first is element else ""
 
 
 def _name(element: Element) -> str:

@@ -1,13 +1,13 @@
 """Tells a page's main content from the site's chrome."""
 
 from functools import cache
+from itertools import islice
 from urllib.parse import urlsplit
 
 from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, MAIN, SKIP, SUSPECT
 from crawler.readers.html.page import Page
-from crawler.readers.html.tree import Element
+from crawler.readers.html.tree import HEADINGS, Element
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 MAIN_SHARE = 0.25  # of the text left on the page, for <main> to be believed
 ARTICLE_SHARE = 0.8  # of the main text, for an article to stand for all of it
 WRAPPER_SHARE = 0.5  # of the page's prose: what holds more is no sidebar, whatever its name
@@ -29,11 +29,17 @@ def main_content(page: Page) -> Element:
         ):
             page.skip(element)
     main = _largest(page, body, MAIN, MAIN_SHARE)
-    return _largest(page, main, ARTICLE, ARTICLE_SHARE)
+    while (article := _largest(page, main, ARTICLE, ARTICLE_SHARE)) is not main:
+        main = article
+    return main
 
 
 def _is_skipped(page: Page, element: Element) -> bool:
     return page.roles.get(element) == SKIP or SKIP in map(page.roles.get, element.iterancestors())
+
+
+def _is_within(element: Element, outer: Element) -> bool:
+    return element is outer or outer in element.iterancestors()
 
 
 def _size(page: Page, element: Element) -> int:
@@ -51,6 +57,8 @@ def _largest(page: Page, outer: Element, role: str, share: float) -> Element:
         return outer
     sizes = {element: _size(page, element) for element in found}
     best = max(sizes, key=sizes.__getitem__)
+    if role == ARTICLE and any(size and not _is_within(other, best) for other, size in sizes.items()):
+        return outer  # one of several, such as the longest of a page of release notes
     loses_title = role == ARTICLE and best.find(".//h1") is None and outer.find(".//h1") is not None
     return best if sizes[best] >= share * _size(page, outer) and not loses_title else outer
 
@@ -70,9 +78,11 @@ class _Judge:
         role = self._page.regions[element]
         if element in self._above_main:
             return False
-        if role == CHROME:
-            return True
-        if next(element.iterancestors("pre", "code", *HEADINGS), None) is not None:
+        if role == CHROME:  # unless it was never closed
+            return element.find(".//h1") is None or not self._is_wrapper(element)
+        if element.tag in ("a", "span") and _is_in_sentence(element):
+            return False
+        if next(element.iterancestors("pre", "code", *HEADINGS), None) is not None or _is_tab_bar(element):
             return False
         in_content = any(self._page.regions.get(a) in (MAIN, ARTICLE) for a in element.iterancestors())
         if not in_content and self._above_main:
@@ -106,6 +116,16 @@ class _Judge:
         """A list of this page's own headings repeats them. One that leads to other pages is content."""
         targets = [link.get("href", "").partition("#")[0].rpartition("/")[2] for link in element.iter("a")]
         return 2 * sum(target in ("", self._own_file) for target in targets) > len(targets)
+
+
+def _is_in_sentence(element: Element) -> bool:
+    previous, parent = element.getprevious(), element.getparent()
+    before = previous.tail if previous is not None else None if parent is None else parent.text
+    return any(map(str.isalpha, f"{before or ''}{element.tail or ''}"))
+
+
+def _is_tab_bar(element: Element) -> bool:
+    return any(inner.get("role") == "tab" for inner in islice(element.iter(), 3))
 
 
 def _is_titled_section(element: Element) -> bool:

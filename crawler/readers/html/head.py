@@ -7,6 +7,7 @@ from crawler.readers.links import Resolver
 from crawler.readers.text import one_line, shorten
 
 MAX_VALUE_CHARS = 500
+MAX_BASE_CHARS = 2_000  # it is repeated in every link
 MAX_REFRESH_DELAY_S = 30  # a page that waits longer means to be read
 _REFRESH = re.compile(
     r"""\s*(\d{1,9})[\d.]*[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.IGNORECASE
@@ -16,7 +17,7 @@ _REFRESH = re.compile(
 class Head:
     def __init__(self, root: Element, url: str) -> None:
         base = next((href for element in root.iter("base") if (href := element.get("href"))), "")
-        self.base = Resolver(url)(base) or url
+        self.base = Resolver(url)(base if len(base) <= MAX_BASE_CHARS else "") or url
         resolve = Resolver(self.base)
         meta: dict[str, str] = {}
         for element in root.iter("meta"):

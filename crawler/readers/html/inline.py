@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from crawler.document import Format
 from crawler.readers.blocks import fence_for
 from crawler.readers.html import code
-from crawler.readers.html.idioms import FORMULA, SKIP
+from crawler.readers.html.idioms import BADGE, FORMULA, SKIP
 from crawler.readers.html.page import Page
 from crawler.readers.html.tree import Element, all_text
 from crawler.readers.html.writer import LINE_BREAK, Writer
@@ -16,6 +16,7 @@ from crawler.readers.text import one_line
 
 Handler = Callable[[Any, Element], None]
 
+MAX_ICON_BYTES = 16
 _EDGES = " \t\r\n\xa0" + LINE_BREAK
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)", re.IGNORECASE)
 _URL_ESCAPES = str.maketrans({" ": "%20", "(": "%28", ")": "%29", "<": "%3C", ">": "%3E"})
@@ -34,6 +35,7 @@ class InlineRenderer:
         self._resolve = resolve
         self._emphasis = self.out.marks  # off inside emphasis, headings and terms
         self._in_link = False
+        self._flat = False  # inside a cell, heading or term, where blocks only leave a space
 
     def walk(self, element: Element) -> None:
         """Renders what an element holds. Every element of a page passes here, so it is kept short."""
@@ -121,8 +123,11 @@ class InlineRenderer:
         alt = one_line(element.get("alt", ""))
         if self._format == "raw" and (url := self._resolve(element.get("src", ""))):
             self.out.parts.append(f"![{alt}]({url.translate(_URL_ESCAPES)})")
-        elif alt and self.out.marks and not _FILE_NAME.fullmatch(alt):
-            self.out.parts.append(f" {alt} " if self._in_link else f"[{alt}]")
+        elif self.out.marks and alt and not _FILE_NAME.fullmatch(alt):
+            # A word or two name an icon, unless they stand for a value in a cell or a formula.
+            is_value = self._flat or "math" in element.get("class", "")
+            if is_value or len(alt.encode()) > MAX_ICON_BYTES:
+                self.out.parts.append(f" {alt} " if is_value or self._in_link else f"[{alt}]")
 
     def link(self, element: Element) -> None:
         if self._in_link or element.get("href") is None:
@@ -134,13 +139,19 @@ class InlineRenderer:
         self.walk(element)
         self._in_link = False
         whole = parts is out.parts  # a card wraps its link around whole blocks
-        text = "".join(parts[start:]) if whole else " ".join(element.itertext())
+        text = "".join(parts[start:]) if whole else self._words(element)
         out.line_links.append((element, one_line(text.replace("`", "").replace(LINE_BREAK, " ")).strip("*")))
         if self._format in ("raw", "citations"):
             if whole:
                 parts[start:] = [self._linked(element, text)]
             else:
                 out.parts.append(self._linked(element, "link"))
+        if element.tail is None and (following := element.getnext()) is not None and following.tag == "a":
+            out.parts.append(" ")  # only their style parts them
+
+    def _words(self, card: Element) -> str:
+        shown = [child for child in card if self.page.roles.get(child) != SKIP]
+        return " ".join([card.text or "", *map(self.page.text, shown)])
 
     def _linked(self, link: Element, text: str) -> str:
         url = self._resolve(link.get("href", "")).translate(_URL_ESCAPES)
@@ -176,6 +187,7 @@ def _wrap(text: str, opening: str, closing: str) -> str:
 INLINE_HANDLERS: dict[str, Handler] = {
     SKIP: InlineRenderer.skip,
     FORMULA: InlineRenderer.formula,
+    BADGE: InlineRenderer.spaced,
     "a": InlineRenderer.link,
     "br": InlineRenderer.line_break,
     "button": InlineRenderer.button,

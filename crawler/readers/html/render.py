@@ -1,37 +1,45 @@
 """The elements that make blocks: headings, lists, definitions, listings and tables."""
 
 from collections.abc import Iterable
-from itertools import takewhile
+from dataclasses import replace
+from itertools import islice, takewhile
 from typing import ClassVar
 
 from crawler.document import Format
 from crawler.readers.blocks import TERM_LEVEL, Block, Section
-from crawler.readers.html import code, tables
+from crawler.readers.html import code, tables, terms
 from crawler.readers.html.anchors import anchor_of
-from crawler.readers.html.content import HEADINGS
-from crawler.readers.html.idioms import GRID, NOTE, SKIP
+from crawler.readers.html.idioms import FLOAT, GRID, NOTE, SKIP
 from crawler.readers.html.inline import INLINE_HANDLERS, Handler, InlineRenderer
 from crawler.readers.html.page import Page
-from crawler.readers.html.tree import Element
+from crawler.readers.html.tree import HEADINGS, Element
 from crawler.readers.html.writer import LINE_BREAK
-from crawler.readers.layout import Item
+from crawler.readers.layout import LEAD_CHARS, Item
 from crawler.readers.links import Resolver
 from crawler.readers.text import one_line
 
-_PLAIN_BLOCKS = ["address", "article", "aside", "body", "caption", "center", "details", "dialog", "div", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "main", "nav", "p", "section", "summary", "tbody", "td", "tfoot", "th", "thead", "tr"]
-MAX_TERMS = 8  # of one definition, to name it by
+TOPIC_LEVEL = TERM_LEVEL + 1
 NOTE_CHARS = 3_000  # an element that is named a note and is longer is a part of the page
+HEADING_CHARS = 300  # a longer one with paragraphs inside was never closed
+
+_PLAIN_BLOCKS = (
+    *("address", "article", "aside", "body", "caption", "center", "details", "dialog", "div", "fieldset"),
+    *("figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "main", "nav"),
+    *("section", "summary", "tbody", "td", "tfoot", "th", "thead", "tr"),
+)
 
 
 class Renderer(InlineRenderer):
     def __init__(self, page: Page, format: Format, resolve: Resolver) -> None:
         super().__init__(page, format, resolve)
         self._spans = tables.Spans(page.url)
-        self._flat = False  # inside a cell, heading or term, where blocks only leave a space
         self._in_note = False
         self._numbers: list[int | None] = []  # the next number of each open list
         self._definition: Section | None = None  # the innermost open one
-        self._outside_definition: Section | None = None  # where the open list's terms hang
+        self._outside_definition: Section | None = None  # what it interrupts, if it is in the open list
+        self._marker: tuple[str, int] | None = None  # a named anchor, and the count of blocks before it
+        self._term = ""  # the last one
+        self._floats: list[Element] = []  # waiting for their heading
 
     def render(self, elements: Iterable[Element]) -> list[Block]:
         for element in elements:
@@ -74,30 +82,38 @@ class Renderer(InlineRenderer):
         self._in_note = before
 
     def heading(self, element: Element) -> None:
-        if self._flat or self._in_note:
+        has_blocks = len(element) and next(element.iter("p", "pre", "table", "ul"), None) is not None
+        if self._flat or self._in_note or (has_blocks and len(self.page.text(element)) > HEADING_CHARS):
             self.block(element)
-            return
-        out, level = self.out, int(element.tag[1])
-        out.end_paragraph()
-        if (
-            next(element.iter("p", "pre", "table", "ul"), None) is not None
-            and len(self.page.text(element)) > 300
-        ):
-            self.block(element)  # it was never closed
-        elif text := self._line(element):
-            out.section = out.section.after(
-                self._title(element, text), anchor_of(element), level, self._definition
-            )
-            out.place_links(text)
-            out.link_chars = 0
-            out.heading(text, level)
+        else:
+            self.out.end_paragraph()
+            if text := self._line(element):
+                self._open_section(element, text, int(element.tag[1]))
+        while self._floats:
+            self.block(self._floats.pop(0))
+
+    def _open_section(self, heading: Element, text: str, level: int) -> None:
+        out, title = self.out, self._title(heading, text)
+        # The first heading is above all others if it is the page's title, whatever its level.
+        rank = 1 if not out.section.path and self.page.title.startswith(title) else level
+        out.place_links(text)
+        out.link_chars = 0
+        out.section = out.section.after(
+            title, anchor_of(heading) or self._take_marker(), rank, self._definition
+        )
+        out.heading(text, level)
 
     def _title(self, element: Element, line: str) -> str:
-        return (
-            one_line(self.page.text(element))
-            if self._format in ("raw", "citations")
-            else line.replace("`", "")
-        )
+        """A heading or term with no marks."""
+        if self._format in ("raw", "citations"):
+            return one_line(self.page.text(element))
+        return line.replace("`", "")
+
+    def floated(self, element: Element) -> None:
+        if not any(later.tag in HEADINGS for later in islice(element.itersiblings(), 3)):
+            self.block(element)
+        else:
+            self._floats.append(element)
 
     def item_list(self, element: Element) -> None:
         start = element.get("start", "1")
@@ -132,6 +148,10 @@ class Renderer(InlineRenderer):
         self._close_definition()
         self._definition, self._outside_definition = outer
 
+    def _open_definition(self, name: str, anchor: str) -> None:
+        self._outside_definition = self.out.section
+        self._definition = self.out.section = self.out.section.under(name, anchor, TERM_LEVEL)
+
     def _close_definition(self) -> None:
         if self._outside_definition:
             self.out.section, self._outside_definition = self._outside_definition, None
@@ -145,37 +165,57 @@ class Renderer(InlineRenderer):
         if not (text := self._line(element)):
             return
         if previous is not None and previous.tag == "dt":
-            out.tight = True  # another name for the same thing
+            out.tight = True  # another name for the same thing, or the next entry of an index
         else:
             self._close_definition()
-            is_label = text.endswith((":", "："))
-            is_entry = bool(out.line_links) and text.replace("`", "").startswith(out.line_links[0][1])
-            if element.get("id") or not (is_label or is_entry or self._in_note):
-                self._open_definition(element, text)
+            is_link = bool(out.line_links) and text.lstrip("`[").startswith(out.line_links[0][1])
+            if not self._in_note and (names := terms.defined(element, text, is_link)):
+                others = (one_line(self.page.text(name)) for name in names[1:])
+                self._open_definition(
+                    ", ".join([self._title(element, text), *others]),
+                    anchor_of(element) or self._take_marker(),
+                )
+        self._term = text[:LEAD_CHARS]
         out.place_links(text)
         out.paragraph(text)
 
-    def _open_definition(self, term: Element, text: str) -> None:
-        names = [self._title(term, text)]
-        for other in term.itersiblings():
-            if other.tag != "dt":
-                break
-            if len(names) < MAX_TERMS:
-                names.append(one_line(self.page.text(other)))
-        else:
-            return  # terms with nothing to define are a list, such as DocBook's contents
-        self._outside_definition = self.out.section
-        self._definition = self.out.section.under(", ".join(names), anchor_of(term), TERM_LEVEL)
-        self.out.section = self._definition
-
     def description(self, element: Element) -> None:
+        if self._flat:
+            self.spaced(element)
+            return
+        out, previous = self.out, element.getprevious()
+        out.end_paragraph()
+        out.tight = previous is not None and previous.tag == "dt"
+        out.items.append(Item("", "", "" if self._outside_definition else self._term))
+        self.walk(element)
+        out.end_paragraph()
+        out.items.pop()
+        out.tight = False
+
+    def link_or_marker(self, element: Element) -> None:
+        """Hand-written pages mark a topic with a named anchor, and may title it with a bold line."""
+        if element.get("name") and not self._flat and (name := terms.marker_name(self.page, element)):
+            self.out.end_paragraph()
+            self._marker = name, len(self.out.blocks)
+        self.link(element)
+
+    def _take_marker(self) -> str:
+        """The last named anchor, if no text has come since."""
+        marker, self._marker = self._marker, None
+        return marker[0] if marker and marker[1] == len(self.out.blocks) else ""
+
+    def paragraph(self, element: Element) -> None:
         self._boundary()
-        previous, count = element.getprevious(), len(self.out.blocks)
-        self.out.tight = not self._flat and previous is not None and previous.tag == "dt"
+        if self._marker and not self._flat and (name := self._take_marker()):
+            section = self.out.section
+            if section.level == TOPIC_LEVEL and section.parent:
+                section = section.parent
+            title = terms.bold_title(self.page, element)
+            self.out.section = (
+                section.under(title, name, TOPIC_LEVEL) if title else replace(section, anchor=name)
+            )
         self.walk(element)
         self._boundary()
-        if len(self.out.blocks) == count:
-            self.out.tight = False
 
     def listing(self, element: Element) -> None:
         text = code.listing(self.page, element)
@@ -203,8 +243,10 @@ class Renderer(InlineRenderer):
         is_grid = element.tag != "table"
         rows = tables.grid_rows(element) if is_grid else list(tables.rows_of(self.page, element))
         if self._flat or not rows or not (is_grid or tables.holds_data(self.page, element, rows)):
-            self.walk(element)
-            self._boundary()
+            if not self._flat and terms.is_glossary(rows) and not tables.has_loose_text(self.page, element):
+                self._glossary(element, rows)
+            else:
+                self.block(element)
             return
         for caption in element.iterchildren("caption"):
             self.block(caption)
@@ -213,6 +255,19 @@ class Renderer(InlineRenderer):
         names = tables.column_names(grid[:header_rows], max(map(len, grid)))
         if (body := [row for row in grid[header_rows:] if any(row)]) or any(names):
             self.out.table(names, body)
+
+    def _glossary(self, table: Element, rows: list[list[Element]]) -> None:
+        """A table of one column, each of whose rows is a term and then its description."""
+        outside = self.out.section
+        for caption in table.iterchildren("caption"):
+            self.block(caption)
+        self.block(rows[0][0])
+        for (cell,) in rows[1:]:
+            self.out.section = outside.under(
+                one_line(self.page.text(cell[0])), anchor_of(cell[0]), TERM_LEVEL
+            )
+            self.block(cell)
+        self.out.section = outside
 
     def _cells(self, row: list[Element]) -> list[tables.Cell]:
         texts = ["" if self.page.roles.get(cell) == SKIP else self._line(cell, emphasis=True) for cell in row]
@@ -229,8 +284,11 @@ class Renderer(InlineRenderer):
         **dict.fromkeys(("pre", "xmp", "listing"), listing),
         **dict.fromkeys(("table", GRID), table),
         "code": code_element,
+        "p": paragraph,
         "dl": definitions,
         "dt": term,
         "dd": description,
         NOTE: note,
+        FLOAT: floated,
+        "a": link_or_marker,
     }

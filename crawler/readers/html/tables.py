@@ -62,6 +62,8 @@ def holds_data(page: Page, table: Element, rows: list[list[Element]]) -> bool:
     """False for a table that lays out a page, and for one whose content a Markdown row would mangle."""
     if len(rows) < 2 or max(map(len, rows)) < 2 or table.get("role") in ("presentation", "none"):
         return False
+    if len(rows) == len(rows[0]) == 2 and len(rows[1]) == 1 and not all_text(rows[0][0]).strip():
+        return False  # an admonition: its icon, its title, and its text below that
     has_header = is_header(rows[0])
     for inner in table.iterdescendants("table", "pre", "h1", "h2", "h3"):
         if inner.tag == "pre":
@@ -70,10 +72,10 @@ def holds_data(page: Page, table: Element, rows: list[list[Element]]) -> bool:
         elif not has_header:
             return False
     # Loose HTML leaves text between the cells, where a grid has no place for it.
-    return not _has_loose_text(page, table)
+    return not has_loose_text(page, table)
 
 
-def _has_loose_text(page: Page, parent: Element) -> bool:
+def has_loose_text(page: Page, parent: Element) -> bool:
     if (parent.text or "").strip():
         return True
     for child in parent:
@@ -86,7 +88,7 @@ def _has_loose_text(page: Page, parent: Element) -> bool:
         if parent.tag == "tr" or child.tag == "table":
             if page.text(child).strip():
                 return True
-        elif _has_loose_text(page, child):
+        elif has_loose_text(page, child):
             return True
     return False
 

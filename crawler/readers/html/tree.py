@@ -1,6 +1,7 @@
 """One parse a page."""
 
 import re
+from itertools import islice
 from typing import TypeAlias
 
 from lxml import etree
@@ -11,8 +12,11 @@ from crawler.readers.limits import MAX_DEPTH, MAX_ELEMENTS
 
 Element: TypeAlias = etree._Element
 
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
 _TOO_DEEP = etree.XPath("boolean(" + "/*" * (MAX_DEPTH + 1) + ")")
-_EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+# Where libxml2 parts from browsers: it stops at a stray </body> or </html>, and nests what follows a <wbr>.
+_MISREAD_TAGS = re.compile(r"<(?:/body|/html|wbr) ?/?>", re.IGNORECASE)
 
 
 class _Parser(etree.HTMLParser):
@@ -22,7 +26,7 @@ class _Parser(etree.HTMLParser):
         super().__init__(
             recover=recover,
             encoding=encoding,
-            huge_tree=huge_tree,  # type: ignore[call-arg]
+            huge_tree=huge_tree,
             remove_comments=True,
             remove_pis=True,
             collect_ids=False,
@@ -33,12 +37,25 @@ def parse(source: str, url: str) -> Element:
     if source.count("<") - source.count("</") > MAX_ELEMENTS:
         message = f"The page has more than {MAX_ELEMENTS:,} elements. Look for a version split into pages."
         raise Skipped("too_many_elements", message, url)
-    # Browsers read on after a stray </body> or </html>, where libxml2 would lose the rest.
-    root = create_root_node(_EARLY_END.sub("", source), _Parser)
+    root = create_root_node(_MISREAD_TAGS.sub("", source), _Parser)
+    if 'id="S:' in source:
+        _place_streamed_parts(root)
     if _TOO_DEEP(root):
         message = f"The page nests elements more than {MAX_DEPTH} deep. Look for another version of it."
         raise Skipped("too_deep", message, url)
     return root
+
+
+def _place_streamed_parts(root: Element) -> None:
+    """React sends the slow parts of a page last, hidden, for a script to move to their placeholders."""
+    places = {name[2:]: place for place in root.iter("template") if (name := place.get("id", ""))[1:2] == ":"}
+    for part in list(root.iterfind("body/div[@hidden]")):
+        name = part.get("id", "")
+        place = places.pop(name[2:], None) if name.startswith("S:") else None
+        if place is not None and part not in islice(place.iterancestors(), MAX_DEPTH * 10):
+            part.attrib.clear()
+            place.tag = "span"
+            place.append(part)
 
 
 def all_text(element: Element) -> str:

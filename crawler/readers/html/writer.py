@@ -28,8 +28,10 @@ class Writer(Layout):
     def place_links(self, line: str) -> None:
         """Gives the links met since the last call their context: the line, its item, its heading."""
         setting = self.section.path[-1] if self.section.path else ""
-        if len(self.items) > 1 and self.items[-2].lead:
-            setting = f"{self.items[-2].lead} {setting}"
+        for item in reversed(self.items):
+            if item.lead:
+                setting = f"{item.lead} {setting}"
+                break
         start = 0
         for element, text in self.line_links:
             words = line
