@@ -12,7 +12,7 @@ from crawler.readers.html.selection import check_selector
 from crawler.readers.html.shells import is_thin
 from crawler.readers.html.tree import parse
 from crawler.readers.kinds import Kind, kind_of, media_type
-from crawler.readers.limits import MAX_DEPTH
+from crawler.readers.limits import too_deep
 from crawler.readers.markdown import read_markdown
 from crawler.readers.plain import read_plain
 from crawler.readers.records import read_json
@@ -42,14 +42,18 @@ def read(body: bytes, url: str, content_type: str, options: ReadOptions = _DEFAU
 
         return read_pdf(body, url, options.format)
 
-    source = html_to_unicode(content_type, body)[1]
+    declaration = content_type
+    if kind != "html":  # where a <meta charset> is only a code sample
+        declaration = "; charset=" + html_to_unicode(content_type, body.replace(b"<", b" "))[0]
+    source = html_to_unicode(declaration, body)[1]
     if not media_type(content_type) and "\0" in source[:_SNIFFED_BYTES]:
         raise _unsupported("binary data", url)
     try:
         document = _read_text(kind, source, url, options)
     except RecursionError:
-        message = f"The page nests more than {MAX_DEPTH} deep. Look for another version of it."
-        raise Skipped("too_deep", message, url) from None
+        raise too_deep(url) from None
+    if kind != "html" and not document.markdown and not document.warnings:
+        document = replace(document, warnings=("The file is empty.",))
     return replace(document, source=clean(source)) if options.keep_html else document
 
 

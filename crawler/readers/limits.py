@@ -1,8 +1,22 @@
 """What a reader refuses. docs/reading.md states each limit beside the largest real case seen."""
 
+from crawler.errors import Skipped
+
 MAX_DEPTH = 300  # nested elements or JSON values
-MAX_ELEMENTS = 2_000_000
+MAX_PARTS = 1_000_000  # HTML elements, JSON values, or lines of Markdown or text
+MAX_ATTRIBUTES = 2_000  # of one element: libxml2 compares each with all before it
 MAX_LINKS = 100_000
+MAX_URL_CHARS = 8_000  # the least that RFC 9110 asks servers to take; a longer address is not a link
 MAX_SPAN_CHARS = 5_000_000  # what rowspan and colspan may add to a page by repeating or padding cells
 MAX_PDF_PAGES = 5_000
 MAX_PDF_CHARS = 30_000_000  # a page's content is compressed, so a small file can hold any amount
+
+
+def too_deep(url: str) -> Skipped:
+    message = f"The page nests more than {MAX_DEPTH} levels deep. Look for another version of it."
+    return Skipped("too_deep", message, url)
+
+
+def too_many(parts: str, url: str) -> Skipped:
+    message = f"The page has more than {MAX_PARTS:,} {parts}. Look for a version that is split into pages."
+    return Skipped("too_many_parts", message, url)

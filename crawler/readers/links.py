@@ -5,7 +5,7 @@ from urllib.parse import urljoin, urlsplit
 
 from crawler.document import Link
 from crawler.errors import Skipped
-from crawler.readers.limits import MAX_LINKS
+from crawler.readers.limits import MAX_LINKS, MAX_URL_CHARS
 from crawler.readers.text import clean, shorten
 
 MAX_TEXT_CHARS = 200
@@ -25,6 +25,8 @@ class Resolver:
 
     def __call__(self, href: str) -> str:
         """The absolute http(s) URL, or "" for any other scheme and for what cannot be parsed."""
+        if len(href) > MAX_URL_CHARS:
+            return ""
         href = href.strip()
         if not href.isprintable() or not href.isascii():
             href = clean(_LINE_BREAKS.sub("", href))

@@ -12,6 +12,7 @@ from crawler.document import Document, ReadOptions
 from crawler.readers.blocks import Block, Section
 from crawler.readers.html import read_html
 from crawler.readers.html.tree import parse
+from crawler.readers.limits import MAX_PARTS, too_many
 from crawler.readers.links import LinkList, around
 from crawler.readers.passages import cut, first_heading
 from crawler.readers.text import clean, one_line, shorten
@@ -41,6 +42,8 @@ def _parser(*, html: bool = False, inline: bool = True) -> "MarkdownIt":
 
 def read_markdown(text: str, url: str, options: ReadOptions = _DEFAULTS) -> Document:
     text, fields = clean(text), {}
+    if text.count("\n") > MAX_PARTS:
+        raise too_many("lines", url)
     if matter := _FRONT_MATTER.match(text):
         fields = {name: shorten(value.strip("\"' "), 500) for name, value in _FIELD.findall(matter[1])}
         text = text if options.format == "raw" else text[matter.end() :]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crawler.document import Passage, PassageKind
 from crawler.readers.blocks import Block, Section
@@ -90,36 +90,41 @@ def _pieces(block: Block) -> list[tuple[str, str, str]]:
     text = block.text
     if _bytes(text) <= WHOLE_BYTES:
         return [(text, "", "")]
-    head = block.head if len(block.head) <= MAX_HEAD_CHARS else ""
+    if len(block.head) > MAX_HEAD_CHARS:
+        block = replace(block, head="", fence="")
+    head = block.head
     pieces, start = [], 0
-    for end in _cuts(block, len(head)):
+    for end in _cuts(block):
         closing = block.fence if text[end - 1] == "\n" or not block.fence else "\n" + block.fence
         pieces.append((text[start:end], head if start else "", closing))
         start = end
     return [*pieces, (text[start:], head if start else "", "")]
 
 
-def _cuts(block: Block, start: int) -> Iterator[int]:
+def _cuts(block: Block) -> Iterator[int]:
     """Offsets about TARGET_BYTES apart, each at the strongest break in reach."""
     text = block.text
-    stop = len(text.rstrip()) - len(block.fence)
+    start, stop = len(block.head), len(text.rstrip()) - len(block.fence)
     chars_per_byte = len(text) / _bytes(text)
     target, whole = int(TARGET_BYTES * chars_per_byte), int(WHOLE_BYTES * chars_per_byte)
     margin = int(LEAD_BYTES * chars_per_byte)
     while stop - start > whole - margin:
         low, high = start + margin, min(start + whole, stop - margin)
-        for pattern in _BREAKS[block.kind]:
-            if ends := [match.end() for match in pattern.finditer(text, low, high)]:
-                start += target + min([end - start - target for end in ends], key=abs)
-                break
-            if block.kind == "table" and stop - start <= 2 * whole and text.find("\n", low, stop) < 0:
-                return  # the last row stays whole
-            if block.kind == "table" and (row_end := text.find("\n", high, min(stop, start + 2 * whole))) > 0:
-                start = row_end + 1
-                break
-        else:
-            start += target
-        yield start
+        if block.kind == "table" and text.find("\n", low, high) < 0:
+            # A row is worth keeping whole at up to twice the size of another block.
+            if (row_end := text.find("\n", high, min(stop, start + 2 * whole))) > 0:
+                yield (start := row_end + 1)
+                continue
+            if stop - start <= 2 * whole:
+                return
+        yield (start := _nearest_break(block, low, high, start + target))
+
+
+def _nearest_break(block: Block, low: int, high: int, target: int) -> int:
+    for pattern in _BREAKS[block.kind]:
+        if distances := [match.end() - target for match in pattern.finditer(block.text, low, high)]:
+            return target + min(distances, key=abs)
+    return target
 
 
 def first_heading(passages: Sequence[Passage]) -> str:

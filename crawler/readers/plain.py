@@ -4,6 +4,7 @@ import re
 
 from crawler.document import Document
 from crawler.readers.blocks import Block, Section
+from crawler.readers.limits import MAX_PARTS, too_many
 from crawler.readers.links import LinkList
 from crawler.readers.passages import cut, first_heading
 from crawler.readers.text import clean, one_line
@@ -14,6 +15,8 @@ _UNDERLINED = re.compile(r"(?:([=*#~^-])\1{2,}+\n)? *+(\w.{0,119})\n([=*#~^-])\3
 
 def read_plain(text: str, url: str) -> Document:
     text = clean(text).lstrip("\n").rstrip()
+    if text.count("\n") > MAX_PARTS:
+        raise too_many("lines", url)
     blocks, section = [], Section()
     levels: dict[tuple[str, str], int] = {}  # as in reStructuredText, by the order in which styles appear
     for paragraph in _PARAGRAPH.findall(text and text + "\n"):

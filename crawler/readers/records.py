@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from crawler.document import Document, Format
-from crawler.errors import Skipped
 from crawler.readers.blocks import Section
 from crawler.readers.layout import Item, Layout
-from crawler.readers.limits import MAX_DEPTH
+from crawler.readers.limits import MAX_DEPTH, MAX_PARTS, too_deep, too_many
 from crawler.readers.links import LinkList
 from crawler.readers.passages import cut
 from crawler.readers.plain import read_plain
@@ -26,23 +25,28 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, 
 
 
 def read_json(text: str, url: str, format: Format) -> Document:
+    if sum(map(text.count, ",[{")) > MAX_PARTS:
+        raise too_many("values", url)
     try:
-        value = _decode(text)
+        value = _decode(text, url)
     except json.JSONDecodeError as error:
         warning = f"The JSON is not valid ({error}), so it was read as plain text."
         return replace(read_plain(text, url), warnings=(warning,))
     if _depth(value) > MAX_DEPTH:
-        raise Skipped("too_deep", f"The JSON nests more than {MAX_DEPTH} deep. Ask for a part of it.", url)
+        raise too_deep(url)
     layout, links = Layout(format), LinkList(url)
     _write(value, "", Section(), layout, links)
     markdown, passages = cut(layout.blocks)
     return Document(_name(value), markdown, passages, links.all())
 
 
-def _decode(text: str) -> Value:
+def _decode(text: str, url: str) -> Value:
     """One value, or the list of the values in JSON Lines."""
-    values, position, text = [], 0, text.strip()
-    while position < len(text):
+    values: list[Value] = []
+    position, text = 0, text.strip()
+    while not values or position < len(text):
+        if len(values) > MAX_PARTS:
+            raise too_many("values", url)
         value, position = _DECODER.raw_decode(text, position)
         values.append(value)
         while text[position : position + 1].isspace():

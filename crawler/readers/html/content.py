@@ -29,9 +29,8 @@ def main_content(page: Page) -> Element:
         ):
             page.skip(element)
     main = _largest(page, body, MAIN, MAIN_SHARE)
-    while (article := _largest(page, main, ARTICLE, ARTICLE_SHARE)) is not main:
-        main = article
-    return main
+    article = _largest(page, main, ARTICLE, ARTICLE_SHARE)
+    return article if article is main else _largest(page, article, ARTICLE, ARTICLE_SHARE)
 
 
 def _is_skipped(page: Page, element: Element) -> bool:

@@ -12,11 +12,14 @@ CONTENTS = "_contents"  # a table of contents
 MAIN = "_main"
 ARTICLE = "_article"  # named like the content
 PERMALINK = "_permalink"
+LANGUAGE = "_language"  # a listing's label, which its fence repeats
 FORMULA = "_formula"
 GRID = "_grid"  # a table made of sibling divs
 NOTE = "_note"  # an admonition, whose title opens no section
 BADGE = "_badge"  # set off from its neighbours by style alone
 FLEX = "_flex"  # sets its children apart by style alone
+TABS = "_tabs"  # the bar that holds their labels
+PANEL = "_panel"
 FLOAT = "_float"  # written before the heading that it is shown beside
 
 
@@ -35,7 +38,8 @@ TAG_ROLES = {
 }
 ARIA_ROLES = {
     **_each("navigation banner contentinfo search dialog alertdialog menu menubar toolbar", CHROME),
-    **_each("tab tablist", BADGE),
+    "tab": BADGE,
+    "tablist": TABS,
     "complementary": SUSPECT,
     "tooltip": SKIP,
     "main": MAIN,
@@ -68,14 +72,16 @@ _CLASS_ROLES = (
     (_whole(r"gutter rouge-gutter copy-?(?:button|btn) copy-to-clipboard clipboard-button"), SKIP),
     (_whole(r"math-jax(?:_preview|_display|_svg|_chtml)?"), SKIP),  # copies of the TeX in a script
     (_whole("viewcode-link srclink notable-traits test-arrow hideme out-of-band"), SKIP),  # Sphinx, rustdoc
+    (_whole("lang"), LANGUAGE),
     (_whole("boring table-tabs"), SKIP),  # mdBook's hidden lines, Javadoc's filters
     (_whole("mw-editsection mw-jump-link printfooter catlinks"), SKIP),  # MediaWiki
     (_whole("header-?link hash-link header-anchor anchor anchor-?link permalink doc-anchor src"), PERMALINK),
     (_whole(r"\w+-column-summary"), GRID),
     (_whole("rightside"), FLOAT),
     (_whole(r"admonition\w* note tip warning caution important callout alert footnotes?"), NOTE),
-    (_whole("starlight-aside custom-block hint"), NOTE),
-    (_whole("nav-tabs badge stab classifier"), BADGE),
+    (_whole("starlight-aside custom-block hint footnote-list sidebar-title"), NOTE),
+    (_whole("tabs tabbed-labels"), TABS),
+    (_whole("badge stab classifier"), BADGE),
     (_part("toc table-of-contents on-this-page localtoc"), CONTENTS),
     (
         _part(r"nav navbar navigation navheader navfooter (?:top|side|left|sub|main)(?:nav|menu) menu"),

@@ -188,7 +188,6 @@ INLINE_HANDLERS: dict[str, Handler] = {
     SKIP: InlineRenderer.skip,
     FORMULA: InlineRenderer.formula,
     BADGE: InlineRenderer.spaced,
-    "a": InlineRenderer.link,
     "br": InlineRenderer.line_break,
     "button": InlineRenderer.button,
     "img": InlineRenderer.image,

@@ -1,12 +1,13 @@
 """A parsed page, with the role of each element that is more than its tag."""
 
-from crawler.readers.html.idioms import FLEX, PERMALINK, SKIP, TAG_ROLES
+from crawler.readers.html.idioms import FLEX, PANEL, PERMALINK, SKIP, TABS, TAG_ROLES
 from crawler.readers.html.roles import REGIONS, role_of
+from crawler.readers.html.tabs import labelled_panels
 from crawler.readers.html.tree import Element, all_text
 
 
 class Page:
-    """Nothing is removed from the tree, so one parse serves the main content, the whole page and a selector."""
+    """Nothing is removed from the tree, so one parse serves the content, the whole page and a selector."""
 
     def __init__(self, root: Element, url: str, title: str) -> None:
         self.root = root
@@ -14,16 +15,24 @@ class Page:
         self.title = title
         self.roles: dict[Element, str] = {}
         self.regions: dict[Element, str] = {}  # what may be chrome or the main content, in page order
+        self.labels: dict[Element, Element] = {}  # of tab panels
         self._above_skipped: set[Element] = set()
         for element in root.iter():
-            attributes = element.items()
+            attributes = element.keys()
             tag = element.tag
             if (attributes or tag in TAG_ROLES) and (role := role_of(element, tag, attributes)):
                 self._assign(element, role)
 
+        for panel in self.labels:
+            self.roles[panel] = PANEL
+
     def _assign(self, element: Element, role: str) -> None:
         if role in (SKIP, PERMALINK):
             self.skip(element)
+        elif role == TABS:
+            if labels := labelled_panels(element):
+                self.labels |= labels
+                self.skip(element)
         elif role == FLEX:
             _space_children(element)
         elif role in REGIONS:

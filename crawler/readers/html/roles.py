@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import chain, islice
-from typing import Any
 
 from crawler.readers.html import idioms
 from crawler.readers.html.idioms import BADGE, CHROME, FLEX, FORMULA, HIDDEN, MAIN, PERMALINK, SKIP
@@ -18,22 +17,22 @@ _REGIONS_BY_ID = frozenset(("div", "td", "table", "ul"))
 _PERMALINK_WORDS = ("link to", "permalink", "section titled", "source")
 
 
-def role_of(element: Element, tag: str, attributes: Sequence[tuple[Any, Any]]) -> str:
+def role_of(element: Element, tag: str, attributes: Sequence[object]) -> str:
     """Runs for most elements of a page, so it leaves early for the many that have no role."""
     role = idioms.TAG_ROLES.get(tag, "")
     named = stated = ""
     hidden = False
-    for name, value in attributes:
+    for name in attributes:
         if name == "class":
-            named = idioms.class_role(value[:MAX_CLASS_CHARS]) or named
+            named = idioms.class_role(element.get("class", "")[:MAX_CLASS_CHARS]) or named
         elif name == "id" and tag in _REGIONS_BY_ID:
-            named = named or idioms.id_role(value)
+            named = named or idioms.id_role(element.get("id", ""))
         elif name == "role":
-            stated = idioms.ARIA_ROLES.get(value, "")
+            stated = idioms.ARIA_ROLES.get(element.get("role", ""), "")
         elif name == "style":
-            hidden = hidden or _hides(element, value)
+            hidden = hidden or _hides(element, element.get("style", ""))
         elif name == "hidden":
-            hidden = hidden or value != "until-found"
+            hidden = hidden or element.get("hidden") != "until-found"
     if not (hidden or named or stated or role) or tag in ("html", "body"):
         return ""
     if role == SKIP:
@@ -42,7 +41,7 @@ def role_of(element: Element, tag: str, attributes: Sequence[tuple[Any, Any]]) -
         return SKIP
     if named and not _fits(element, tag, named, role):
         named = ""
-    if named == SKIP:
+    if named in (SKIP, idioms.LANGUAGE):
         return SKIP
     if stated == BADGE:  # a tab's label, which must not run into the next
         return BADGE if tag in ("a", "span") and element.get("href") is None else ""
@@ -58,6 +57,8 @@ def _fits(element: Element, tag: str, named: str, role: str) -> bool:
         return len(words) < 2 or words.startswith(_PERMALINK_WORDS)
     if named in REGIONS:
         return tag not in _NEVER_REGIONS and role not in (MAIN, CHROME)
+    if named == idioms.LANGUAGE:
+        return tag == "span" and (following := element.getnext()) is not None and following.tag == "pre"
     if named == BADGE:
         return tag == "span"
     if named == FLEX:

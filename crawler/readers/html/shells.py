@@ -13,7 +13,8 @@ _MOUNT_POINT = re.compile(
     r"_*(?:root|app|next|nuxt|gatsby|docusaurus|svelte|main|content|swagger-ui|redoc\S*)"
 )
 _WAITING = re.compile(
-    r"\bloading\b|please wait|(?:enable|requires?|needs?) javascript|加载中|読み込み中", re.IGNORECASE
+    r"^\W*loading(?:\W*| \w+(?:\.\.\.|…))$|please wait|(?:enable|requires?|needs?) javascript|加载中|読み込み中",
+    re.IGNORECASE | re.MULTILINE,
 )
 _PROGRAMS = ("", "module", "text/javascript", "application/javascript")
 
@@ -23,7 +24,7 @@ def is_thin(text: str) -> bool:
 
 
 def is_shell(root: Element, blocks: Sequence[Block]) -> bool:
-    text = "".join([block.text for block in blocks[:THIN_CHARS]])
+    text = "".join(block.text for block in blocks[:THIN_CHARS])
     if not is_thin(text) or root.find(".//frame") is not None:
         return False
     has_program = any(script.get("type", "").lower() in _PROGRAMS for script in root.iter("script"))
@@ -31,7 +32,8 @@ def is_shell(root: Element, blocks: Sequence[Block]) -> bool:
         return False
     if len(text) < EMPTY_CHARS or _WAITING.search(text):
         return True
-    if any("javascript" in all_text(notice).lower() for notice in root.iter("noscript")):
+    is_untitled = not blocks[-1].section.path
+    if is_untitled and any("javascript" in all_text(notice).lower() for notice in root.iter("noscript")):
         return True
     return any(map(_is_empty_mount_point, root.iter("div", "main", "app-root", "redoc", "rapi-doc")))
 

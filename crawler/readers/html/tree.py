@@ -1,14 +1,14 @@
 """One parse a page."""
 
 import re
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TypeAlias
 
 from lxml import etree
 from parsel.selector import create_root_node
 
 from crawler.errors import Skipped
-from crawler.readers.limits import MAX_DEPTH, MAX_ELEMENTS
+from crawler.readers.limits import MAX_ATTRIBUTES, MAX_DEPTH, MAX_PARTS, too_deep, too_many
 
 Element: TypeAlias = etree._Element
 
@@ -17,6 +17,13 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _TOO_DEEP = etree.XPath("boolean(" + "/*" * (MAX_DEPTH + 1) + ")")
 # Where libxml2 parts from browsers: it stops at a stray </body> or </html>, and nests what follows a <wbr>.
 _MISREAD_TAGS = re.compile(r"<(?:/body|/html|wbr) ?/?>", re.IGNORECASE)
+_ATTRIBUTE = r"""[\s/]*+[^\s>/][^\s>/=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?"""
+_UP_TO_A_HUGE_TAG = re.compile(
+    r"(?>[^<]++|<!--.*?(?:-->|\Z)|<(?![a-z])"
+    rf"|<(?:script|style)(?>(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}})\s*+>.*?(?:</s(?:cript|tyle)|\Z)"
+    rf"|<(?>(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}})[\s/]*+(?:>|\Z)){{0,1000}}",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
 
 
 class _Parser(etree.HTMLParser):
@@ -34,16 +41,26 @@ class _Parser(etree.HTMLParser):
 
 
 def parse(source: str, url: str) -> Element:
-    if source.count("<") - source.count("</") > MAX_ELEMENTS:
-        message = f"The page has more than {MAX_ELEMENTS:,} elements. Look for a version split into pages."
-        raise Skipped("too_many_elements", message, url)
+    if source.count("<") - source.count("</") > MAX_PARTS:
+        raise too_many("elements", url)
+    _check_attributes(source, url)
     root = create_root_node(_MISREAD_TAGS.sub("", source), _Parser)
     if 'id="S:' in source:
         _place_streamed_parts(root)
     if _TOO_DEEP(root):
-        message = f"The page nests elements more than {MAX_DEPTH} deep. Look for another version of it."
-        raise Skipped("too_deep", message, url)
+        raise too_deep(url)
     return root
+
+
+def _check_attributes(source: str, url: str) -> None:
+    position = 0
+    while (tags := _UP_TO_A_HUGE_TAG.match(source, position)) and tags.end() > position:
+        position = tags.end()
+    if position < len(source):
+        message = (
+            f"An element has more than {MAX_ATTRIBUTES:,} attributes. Look for another version of the page."
+        )
+        raise Skipped("too_many_parts", message, url)
 
 
 def _place_streamed_parts(root: Element) -> None:
@@ -56,6 +73,11 @@ def _place_streamed_parts(root: Element) -> None:
             part.attrib.clear()
             place.tag = "span"
             place.append(part)
+
+
+def is_longer(element: Element, chars: int) -> bool:
+    """Whether an element's text is longer than `chars`, at a cost that does not grow with the element."""
+    return any(total > chars for total in accumulate(map(len, element.itertext())))
 
 
 def all_text(element: Element) -> str:
