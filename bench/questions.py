@@ -21,6 +21,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
@@ -39,10 +40,12 @@ def letters(text: str) -> str:
 
 @dataclass(frozen=True)
 class Evidence:
+    """With a path alone, it serves only to tell whether the right page was fetched."""
+
     path: str
-    length: int
-    sum: int
-    sha256: str
+    length: int = 1
+    sum: int = 0
+    sha256: str = ""
 
     @classmethod
     def parse(cls, entry: dict[str, Any]) -> "Evidence":
@@ -91,6 +94,12 @@ def read_questions(path: Path = QUESTIONS) -> list[Question]:
         )
         for entry in entries
     ]
+
+
+def file_of(url: str) -> str:
+    """The file that a site serves for a URL, as evidence names it."""
+    path = unquote(urlsplit(url).path)
+    return (f"{path}index.html" if path.endswith("/") else path).lstrip("/")
 
 
 def _digest(text: str) -> str:

@@ -1,17 +1,23 @@
 """The pages that a crawl knows of and has not read, best first."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
-from urllib.parse import urljoin
 
 from crawler.document import Document, Link
-from crawler.indexes import discovery
+from crawler.editions import AWAY, preference
+from crawler.indexes.listing import is_gateway, with_definitions
 from crawler.indexes.queue import IndexQueue
 from crawler.scope import Scope
-from crawler.urls import is_asset, page_key, without_fragment
+from crawler.urls import page_key, without_fragment
+
+PAGES_BEFORE_SLOW_INDEXES = 4
+LEAST_SHARE = 0.0
+
+_TWIN = re.compile(r"(?:(?<=/)index(?:\.html)?)?\.md$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +32,8 @@ class Visit:
 class Scorer(Protocol):
     """Gathers all that is said of each page, and rates the pages by it. A page is named by its key."""
 
+    def may_match(self, text: str) -> bool: ...
+
     def note_links(self, pages: Sequence[str], links: Sequence[Link]) -> None: ...
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None: ...
@@ -34,120 +42,144 @@ class Scorer(Protocol):
         self, pages: Sequence[str], sizes: Sequence[int], find: Callable[[str], set[int]]
     ) -> None: ...
 
-    def page_scores(self) -> Mapping[str, float]: ...
+    def page_scores(self) -> Mapping[str, float]:
+        """Each page's chance of holding the answer."""
 
 
 @dataclass(slots=True)
 class _Unread:
     link: Link
     depth: int
-    parent: str | None
-    is_near: bool
+    parent: str
+    preference: float
 
 
 class Frontier:
+    """Deterministic, and for one thread at a time. Without a scorer the order is breadth-first."""
+
     def __init__(self, scope: Scope, scorer: Scorer | None, max_depth: int | None) -> None:
         self.skipped: Counter[str] = Counter()
         self._scope = scope
         self._scorer = scorer
         self._max_depth = max_depth
+        self._indexes = IndexQueue(scope, scorer.may_match if scorer else None)
         self._unread: dict[str, _Unread] = {}
         self._closed: set[str] = set()
         self._refused: dict[str, str] = {}
         self._keys: dict[str, str] = {}
-        self._indexes = IndexQueue()
-        self._sitemaps: list[str] = []
+        self._gateway: str | None = None
         self._pages_read = 0
 
     def mark_read(self, url: str) -> None:
+        """No alias of the URL is offered again."""
         key = self._key(url)
         self._closed.add(key)
         self._unread.pop(key, None)
 
     def add_page(self, visit: Visit, url: str, document: Document) -> None:
+        """Offers the page's links, and proposes the index files that it reveals."""
         self.mark_read(visit.url)
         self.mark_read(url)
         self._pages_read += 1
-        if self._pages_read == 1 and self._max_depth != 0:
-            general = [
-                discovery.llms_txt(url),
-                discovery.sitemap(urljoin(url, "/sitemap.xml"), bool(self._scorer)),
-            ]
-            search = discovery.search_index(document, general)
-            self._indexes.propose([search] if search else general)
-        pages, links = self._offer(document.links, visit.depth + 1, url)
+        pages, links = self._offer(with_definitions(document), visit.depth + 1, url)
         if self._scorer:
             self._scorer.note_links(pages, links)
+        if self._max_depth != 0 and preference(self._scope, url) > 0:
+            near = [link for page, link in zip(pages, links, strict=True) if self._unread[page].preference]
+            for listing in self._indexes.look_at(url, document, near):
+                self.mark_read(listing.url)
+            if visit.depth == 0 and self._scorer and not self._indexes.has_search_index:
+                self._gateway = next((self._key(link.url) for link in near if is_gateway(link)), None)
 
     def add_index(self, visit: Visit, body: bytes) -> None:
+        """The pages that an index lists are one step from the start. An odd index is only counted."""
         index = self._indexes.read(visit.url, body)
         if index is None:
-            self.skipped["unreadable_index"] += 1
+            self.skipped["odd_index"] += 1
             return
-        self._indexes.propose(index.files)
+        if [link.url for link in index.links] == [visit.url]:  # it was a page after all
+            self._closed.discard(self._key(visit.url))
         links = self._offer(index.links, 1, visit.url)
         sections = self._offer(index.sections, 1, visit.url)
         if self._scorer:
             self._scorer.note_links(*links)
             self._scorer.note_sections(*sections)
             if words := index.words:
-                self._scorer.note_words([self._key(url) for url in words.pages], words.sizes, words.find)
+                self._scorer.note_words(list(map(self._key, words.pages)), words.sizes, words.find)
 
     def add_sitemaps(self, urls: Iterable[str]) -> None:
         if self._max_depth != 0:
-            self._indexes.propose(map(discovery.sitemap, urls))
+            self._indexes.add_sitemaps(urls)
 
     def take(self, count: int) -> list[Visit]:
-        files = self._indexes.take(count, with_guesses=not self._unread)
-        if files:
-            return [Visit(file.url, is_index=True) for file in files]
+        """Fewer than `count` when the rest are better chosen after these. Empty only when nothing is left."""
+        files = self._indexes.take_urgent(count)
+        if self._gateway in self._unread and len(files) < count:
+            pages = [(self._unread[self._gateway], 1.0)]
+        elif files:
+            pages = []
+        else:
+            if not self._unread or self._pages_read > PAGES_BEFORE_SLOW_INDEXES:
+                files = self._indexes.take_waiting(1 if self._unread else count)
+            pages = self._best(count - len(files))
+            pages = [(page, score) for page, score in pages if score >= LEAST_SHARE * pages[0][1]]
+        for page, _ in pages:
+            self.mark_read(page.link.url)
         visits = [
-            Visit(without_fragment(page.link.url), page.depth, page.parent, score)
-            for page, score in self._best(count)
+            Visit(without_fragment(page.link.url), page.depth, page.parent, score) for page, score in pages
         ]
-        for visit in visits:
-            self.mark_read(visit.url)
-        return visits
+        return [*(Visit(url, is_index=True) for url in files), *visits]
 
     def best_unread(self, count: int) -> list[tuple[Link, float]]:
         return [(page.link, score) for page, score in self._best(count)]
 
     def _best(self, count: int) -> list[tuple[_Unread, float]]:
-        scores = self._scorer.page_scores() if self._scorer else {}
-        rated = ((page, scores.get(key, 0.0)) for key, page in self._unread.items())
-        return heapq.nsmallest(count, rated, key=lambda pair: (not pair[0].is_near, -pair[1], pair[0].depth))
+        if self._scorer is None:
+            pages = heapq.nsmallest(count, self._unread.values(), lambda page: (-page.preference, page.depth))
+            return [(page, 0.0) for page in pages]
+        scores = self._scorer.page_scores()
+        rated = ((page, scores[key] * (page.preference or AWAY)) for key, page in self._unread.items())
+        return heapq.nlargest(count, rated, lambda pair: (pair[0].preference > 0, pair[1]))
 
     def _offer(self, links: Iterable[Link], depth: int, parent: str) -> tuple[list[str], list[Link]]:
+        """Returns the links that lead to unread pages, and the keys of those pages."""
         pages, kept = [], []
         for link in links:
             key = self._key(link.url)
             if page := self._unread.get(key):
                 if depth < page.depth:
                     page.depth, page.parent = depth, parent
-            elif key in self._closed or not self._admit(key, link, depth, parent):
+                if _is_better(link, page.link):
+                    page.link = link
+            elif key in self._closed or not self._admit(key, link.url, depth):
                 continue
+            else:
+                self._unread[key] = _Unread(link, depth, parent, preference(self._scope, link.url))
             pages.append(key)
             kept.append(link)
         return pages, kept
 
-    def _admit(self, key: str, link: Link, depth: int, parent: str) -> bool:
-        earlier = self._refused.get(key)
-        if earlier and earlier != "depth":
-            return False
-        reason = self._scope.refusal(link.url) or ("asset" if is_asset(link.url) else None)
-        if not reason and self._max_depth is not None and depth > self._max_depth:
-            reason = "depth"
-        if reason and not earlier:
+    def _admit(self, key: str, url: str, depth: int) -> bool:
+        is_too_deep = self._max_depth is not None and depth > self._max_depth
+        if key in self._refused:
+            if self._refused[key] != "depth" or is_too_deep:
+                return False
+            self.skipped -= Counter([self._refused.pop(key)])  # a shorter way to it was found
+        if reason := self._scope.refusal(url) or ("depth" if is_too_deep else None):
             self._refused[key] = reason
             self.skipped[reason] += 1
-        if not reason:
-            if earlier:  # a shorter way to it was found
-                self.skipped -= Counter([self._refused.pop(key)])
-            self._unread[key] = _Unread(link, depth, parent, self._scope.is_near(link.url))
         return not reason
 
     def _key(self, url: str) -> str:
-        url = url.partition("#")[0]
-        if url not in self._keys:
-            self._keys[url] = page_key(url)
-        return self._keys[url]
+        """A page and the Markdown twin that llms.txt names for it are one."""
+        url = without_fragment(url)
+        if (key := self._keys.get(url)) is None:
+            key = self._keys[url] = _TWIN.sub("", page_key(url)) or url
+        return key
+
+
+def _is_better(link: Link, known: Link) -> bool:
+    """Whether a link is the better one to follow and to show: not "Next", and not the twin."""
+    if link.url.endswith(".md") != known.url.endswith(".md"):
+        return known.url.endswith(".md")
+    return bool(link.text) and (not known.text or (link.in_content and not known.in_content))

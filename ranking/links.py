@@ -1,14 +1,46 @@
-"""How likely a page that has not been read is to hold the answer, judged by what is said of it."""
+"""How likely an unread page is to hold the answer, judged by all that other pages and indexes say of it."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Protocol
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ranking.matching import TermCounter
+from ranking.bm25 import K1, B, idf
+from ranking.goals import MAX_GOAL_CHARS, goal_parts
+from ranking.matching import TermCounter, WordVectors, pieces
 from ranking.passages import Goal
-from ranking.terms import goal_terms
+from ranking.static import Vectors, unit_rows
+from ranking.terms import goal_terms, terms
+
+# Log-odds for each unit of evidence, from `python -m bench.navigation --fit`.
+WEIGHTS = {
+    "best_link": 1.5,  # the goal's terms in one link, its surroundings and the URL
+    "all_links": 1.5,  # BM25 over all links to the page
+    "link_meaning": 7.0,  # the nearest links by static embedding; several near ones count for more
+    "url_meaning": 3.5,
+    "text": 3.6,  # BM25 over the page's own words, where the site's index gives them
+    "coverage": 2.0,  # the goal's terms in any of these
+    "aside": -2.0,  # release notes, source listings and the like, unless the goal asks for them
+    "mentions": 0.0,
+    "sources": 0.0,
+    "slashes": 0.0,
+    "heading": 0.0,
+}
+SHARPNESS = 10  # of the soft maximum over a page's links
+
+_ASIDE = re.compile(
+    r"release[-_]?(?:s\b|notes|log|-\d)|change(?:s\b|log)|whats-?new|\bnews\b|/_modules/|/_sources/|/src/"
+    r"|\bprint\.html|genindex|class-use/|package-(?:use|tree)",
+    re.IGNORECASE,
+)
+_ASKS_FOR_ASIDE = re.compile(
+    r"\b(?:versions?|releases?|released|changelog|changed|added|introduced|deprecated|source)\b|版本",
+    re.IGNORECASE,
+)
+_URL_NOISE = re.compile(r"^(?:\w+://)?[^/]*|\.\w{2,4}(?=#|$)|[/#?&=]")
 
 
 class Link(Protocol):
@@ -18,43 +50,157 @@ class Link(Protocol):
     def text(self) -> str: ...
     @property
     def context(self) -> str: ...
-    @property
-    def in_content(self) -> bool: ...
 
 
 class LinkScorer:
+    """One for each job: it remembers what it is told. Pages are named by their URLs or by keys made of them."""
+
     def __init__(self, goal: Goal) -> None:
         self._goal = goal
-        self._terms = goal_terms(" ".join([goal.text, *goal.keywords]))
+        keywords = " ".join(goal.keywords)[:MAX_GOAL_CHARS]
+        parts = [f"{part} {keywords}" for part in goal_parts(goal.text)]
+        asked = [goal_terms(part) or [part] for part in parts]
+        self._terms = list(dict.fromkeys(term for part in asked for term in part))
+        self._words = _spellings(self._terms, " ".join(parts))
         self._counter = TermCounter(self._terms)
-        self._found: dict[str, np.ndarray] = {}
+        self._vectors = WordVectors()
+        self._targets = unit_rows(self._vectors.sums(parts))
+        # A row for each part of the goal. Anchors are too few to show that "like" says less than "loop".
+        salience = np.linalg.norm(self._vectors.sums(self._words), axis=1).clip(3, 14)
+        self._salience = salience * np.array([[term in part for term in self._terms] for part in asked])
+        self._minds_asides = not _ASKS_FOR_ASIDE.search(" ".join(parts))
+
+        self._rows: dict[str, int] = {}
+        self._heard: set[tuple[str, str]] = set()
+        width = len(self._terms)
+        self._pages = np.zeros(
+            0,
+            [
+                ("in_url", bool, width),
+                ("in_links", np.float32, width),
+                ("in_text", np.float32, width),
+                ("link_words", np.float32),
+                ("text_words", np.float32),
+                ("link_meaning", np.float32, (len(parts),)),
+                ("url_meaning", np.float32, (len(parts),)),
+                ("aside", bool),
+                ("mentions", np.float32),
+                ("sources", np.float32),
+                ("slashes", np.float32),
+                ("heading", np.float32, (len(parts),)),
+            ],
+        )
+        # The links that hold any term: the page of each, and which terms.
+        self._link_rows = np.zeros(0, np.intp)
+        self._link_terms = np.zeros((0, width), bool)
 
     def score(self, links: Sequence[Link]) -> list[float]:
-        """Each link on its own, from 0 to 1."""
+        """Each link on its own merits, from 0 to 1."""
         scorer = LinkScorer(self._goal)
-        pages = [str(number) for number in range(len(links))]
+        pages = [f"{link.url.partition('#')[0]}#{number}" for number, link in enumerate(links)]
         scorer.note_links(pages, links)
-        scores = scorer.page_scores()
-        return [scores[page] for page in pages]
+        odds = scorer._log_odds().max(axis=0, initial=0)
+        return [float(score) for score in 1 - np.exp(-odds / 8)]
+
+    def may_match(self, text: str) -> bool:
+        """A quick test that passes every text with a term of the goal, and few others."""
+        return self._counter.may_match(text)
 
     def note_links(self, pages: Sequence[str], links: Sequence[Link]) -> None:
-        named = self._counter.count([f"{link.text} {unquote(urlsplit(link.url).path)}" for link in links]) > 0
-        near = self._counter.count([link.context for link in links]) > 0
-        for page, row in zip(pages, np.maximum(named, 0.4 * near), strict=True):
-            self._found[page] = np.maximum(self._found.get(page, 0), row)
+        said = (
+            link.context if link.text in link.context else f"{link.text} {link.context}" for link in links
+        )
+        self._note(pages, list(said))
+        self._pages["sources"][self._rows_of(pages)] += 1
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None:
-        self.note_links(pages, sections)
+        """A section's text is its heading, and its context is all that stands under that."""
+        self._note(pages, [section.text for section in sections])
+        rows, texts = self._rows_of(pages), [section.context for section in sections]
+        np.add.at(self._pages["in_text"], rows, self._counter.count(texts))
+        np.add.at(self._pages["text_words"], rows, [text.count(" ") + 1 for text in texts])
 
     def note_words(self, pages: Sequence[str], sizes: Sequence[int], find: Callable[[str], set[int]]) -> None:
-        for column, term in enumerate(self._terms):
-            for position in find(term):
-                row = self._found.setdefault(pages[position], np.zeros(len(self._terms)))
-                row[column] = max(row[column], 0.4)
+        """`find` gives the positions in `pages` of those that use a word."""
+        rows = self._rows_of(pages)
+        self._pages["text_words"][rows] = sizes
+        for column, word in enumerate(self._words):
+            self._pages["in_text"][rows[list(find(word))], column] = 1
 
     def page_scores(self) -> dict[str, float]:
-        if not self._found:
-            return {}
-        found = np.array(list(self._found.values()))
-        weights = np.log(1 + len(found) / (1 + (found > 0).sum(axis=0)))
-        return dict(zip(self._found, (found @ weights / max(weights.sum(), 1e-9)).tolist(), strict=True))
+        """Each page's chance of being the one that answers the goal, or any one part of it."""
+        odds = self._log_odds()
+        shares = np.exp(odds - odds.max(axis=1, keepdims=True, initial=-np.inf))
+        chances = (shares / shares.sum(axis=1, keepdims=True)).max(axis=0)
+        return dict(zip(self._rows, chances.tolist(), strict=True))
+
+    def evidence(self) -> dict[str, Vectors]:
+        """For each name in WEIGHTS, a row for each part of the goal and a column for each page."""
+        pages = self._pages
+        in_links = pages["in_links"] + pages["in_url"]
+        anywhere = (in_links + pages["in_text"]) > 0
+        rarity = np.array([idf(int(frequency), len(pages)) for frequency in anywhere.sum(axis=0)])
+        weights = unit_rows((rarity * self._salience) ** 0.75).T
+        best_link = pages["in_url"] @ weights
+        np.maximum.at(
+            best_link, self._link_rows, (self._link_terms | pages["in_url"][self._link_rows]) @ weights
+        )
+        columns = {
+            "best_link": best_link,
+            "all_links": _saturated(in_links, pages["link_words"] + 3) @ weights,
+            "link_meaning": np.log1p(pages["link_meaning"]) / SHARPNESS,
+            "url_meaning": pages["url_meaning"],
+            "text": _saturated(pages["in_text"], pages["text_words"] + 1) @ weights,
+            "coverage": anywhere @ weights,
+            "aside": pages["aside"][:, None] * np.ones_like(best_link),
+            "mentions": np.log1p(pages["mentions"])[:, None] * np.ones_like(best_link),
+            "sources": np.log1p(pages["sources"])[:, None] * np.ones_like(best_link),
+            "slashes": pages["slashes"][:, None] * np.ones_like(best_link),
+            "heading": pages["heading"],
+        }
+        return {name: values.T for name, values in columns.items()}
+
+    def _log_odds(self) -> Vectors:
+        odds: Vectors = np.sum([WEIGHTS[name] * values for name, values in self.evidence().items()], axis=0)
+        return odds
+
+    def _note(self, pages: Sequence[str], texts: list[str]) -> None:
+        # A menu that stands on every page says its word once.
+        new = [pair for pair in dict.fromkeys(zip(pages, texts, strict=True)) if pair not in self._heard]
+        self._heard.update(new)
+        rows, texts = self._rows_of([page for page, _ in new]), [text for _, text in new]
+        counts = self._counter.count(texts)
+        np.add.at(self._pages["in_links"], rows, counts)
+        np.add.at(self._pages["link_words"], rows, [text.count(" ") + 1 for text in texts])
+        np.add.at(self._pages["mentions"], rows, 1)
+        nearness = self._vectors.similarities(texts, self._targets)
+        np.maximum.at(self._pages["heading"], rows, nearness)
+        np.add.at(self._pages["link_meaning"], rows, np.exp(SHARPNESS * nearness))
+        matching = counts.any(axis=1)
+        self._link_rows = np.concatenate([self._link_rows, rows[matching]])
+        self._link_terms = np.concatenate([self._link_terms, counts[matching] > 0])
+
+    def _rows_of(self, pages: Sequence[str]) -> NDArray[np.intp]:
+        if new := [page for page in dict.fromkeys(pages) if page not in self._rows]:
+            self._rows.update({page: row for row, page in enumerate(new, len(self._rows))})
+            words = [unquote(_URL_NOISE.sub(" ", page.partition("#")[0])) for page in new]
+            added = np.zeros(len(new), self._pages.dtype)
+            added["in_url"] = self._counter.count(words)
+            added["url_meaning"] = self._vectors.similarities(words, self._targets)
+            added["aside"] = [self._minds_asides and bool(_ASIDE.search(page)) for page in new]
+            added["slashes"] = [page.rstrip("/").count("/") for page in new]
+            self._pages = np.concatenate([self._pages, added])
+        return np.fromiter(map(self._rows.__getitem__, pages), np.intp, len(pages))
+
+
+def _spellings(wanted: list[str], text: str) -> list[str]:
+    """Each term as the goal spells it: a site's index has a stemmer of its own."""
+    words = reversed([*re.findall(r"\w+", text), *pieces(text)])
+    spellings = {term: word for word in words for term in terms(word)[:1]}
+    return [spellings.get(term, term) for term in wanted]
+
+
+def _saturated(counts: Vectors, lengths: Vectors) -> Vectors:
+    relative = lengths * len(lengths) / max(lengths.sum(), 1)
+    weights: Vectors = counts * (K1 + 1) / (counts + K1 * (1 - B + B * relative)[:, None])
+    return weights

@@ -53,8 +53,8 @@ def llms_txt(start_url: str) -> IndexFile:
     return IndexFile(f"{root}{folder}/llms.txt", _read_llms, [at_root]) if slash and folder else at_root
 
 
-def sitemap(url: str, is_guess: bool = False) -> IndexFile:
-    return IndexFile(url, _read_sitemap, is_guess=is_guess)
+def sitemap(url: str) -> IndexFile:
+    return IndexFile(url, _read_sitemap, can_wait=True)
 
 
 def _read_llms(body: bytes, url: str) -> Index:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from crawler.document import Link
 
+Wanted = Callable[[str], bool]  # whether an entry may have to do with the goal
+
 
 @dataclass(frozen=True, slots=True)
 class WordIndex:
@@ -20,6 +22,8 @@ class Index:
     links: Sequence[Link] = ()  # titles and entries
     sections: Sequence[Link] = ()  # headings, each with the section's whole text as its context
     words: WordIndex | None = None
+    # Names of functions and the like. There are too many to make a link of each, and only exact ones tell.
+    names: Callable[[Wanted], list[Link]] | None = None
     files: Sequence["IndexFile"] = ()  # further index files that this one leads to
 
 
@@ -30,4 +34,4 @@ class IndexFile:
     url: str
     read: Callable[[bytes, str], Index]
     fallbacks: Sequence["IndexFile"] = ()  # tried if this one is missing or lists nothing
-    is_guess: bool = False  # unlikely or of little use, so tried only once the links at hand have failed
+    can_wait: bool = False  # it is large or tells little, so the links at hand are tried first

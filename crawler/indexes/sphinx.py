@@ -13,7 +13,7 @@ import Stemmer
 from pydantic_core import from_json
 
 from crawler.document import Link
-from crawler.indexes.model import Index, WordIndex
+from crawler.indexes.model import Index, Wanted, WordIndex
 
 MAX_INVENTORY_BYTES = 50 * 1024 * 1024
 
@@ -31,10 +31,17 @@ def read_search_index(body: bytes, url: str, suffix: str) -> Index:
     root = urljoin(url, ".")
     pages = [root + _path(name, suffix) for name in data["docnames"]]
     links = [
-        Link(f"{pages[page]}#{anchor}" if anchor else pages[page], text)
-        for page, anchor, text in _entries(data)
+        Link(page, html.unescape(_TAG.sub("", title)))
+        for page, title in zip(pages, data["titles"], strict=True)
     ]
-    return Index(links, words=_words(pages, [data["terms"], data.get("titleterms", {})]))
+    links += [
+        Link(pages[page], title) for title, places in data.get("alltitles", {}).items() for page, _ in places
+    ]
+    return Index(
+        links,
+        words=_words(pages, [data["terms"], data.get("titleterms", {})]),
+        names=lambda wanted: [Link(pages[page], name) for page, name in _names(data, wanted)],
+    )
 
 
 def _path(name: str, suffix: str) -> str:
@@ -43,18 +50,15 @@ def _path(name: str, suffix: str) -> str:
     return quote(name) + suffix
 
 
-def _entries(data: dict[str, Any]) -> Iterator[tuple[int, str | None, str]]:
-    for page, title in enumerate(data["titles"]):
-        yield page, None, html.unescape(_TAG.sub("", title))
-    for text, places in chain(data.get("alltitles", {}).items(), data.get("indexentries", {}).items()):
-        for page, anchor, *_ in places:
-            yield page, anchor, text
-    if not data.get("indexentries"):  # which would name every object
-        for prefix, objects in data.get("objects", {}).items():
-            # Before Sphinx 4.3, a prefix's objects were keyed by name.
-            rows = ([*row, name] for name, row in objects.items()) if isinstance(objects, dict) else objects
-            for page, *_, name in rows:
-                yield page, None, f"{prefix}.{name}".lstrip(".")
+def _names(data: dict[str, Any], wanted: Wanted) -> Iterator[tuple[int, str]]:
+    if entries := data.get("indexentries"):  # which name every object too
+        yield from ((place[0], name) for name in filter(wanted, entries) for place in entries[name])
+        return
+    for prefix, objects in data.get("objects", {}).items():
+        # Before Sphinx 4.3, a prefix's objects were keyed by name.
+        rows = ([*row, name] for name, row in objects.items()) if isinstance(objects, dict) else objects
+        names = ((row[0], f"{prefix}.{row[-1]}".lstrip(".")) for row in rows)
+        yield from ((page, name) for page, name in names if wanted(name))
 
 
 def _words(pages: list[str], tables: list[dict[str, Any]]) -> WordIndex:

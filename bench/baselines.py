@@ -1,0 +1,86 @@
+"""What goalcrawl is compared with: Crawl4AI's goal crawl, and plain BM25 over a whole site."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crawler.errors import CrawlError
+from crawler.readers import read
+from ranking.bm25 import idf, saturated
+from ranking.static import bundled_tokenizer
+from ranking.terms import goal_terms, terms
+
+
+class Bm25:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = list(dict.fromkeys(texts))
+        self._postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        for number, text in enumerate(self._texts):
+            for term, weight in saturated(terms(text)).items():
+                self._postings[term].append((number, weight))
+
+    def rank(self, goal: str) -> list[str]:
+        scores: Counter[int] = Counter()
+        for term in goal_terms(goal):
+            postings = self._postings.get(term, [])
+            rarity = idf(len(postings), len(self._texts))
+            scores.update({number: weight * rarity for number, weight in postings})
+        return [self._texts[number] for number, _ in scores.most_common(500)]
+
+
+def site_passages(folder: Path) -> Iterator[str]:
+    """Every passage of every HTML file, with its heading path, as goalcrawl's reader cuts them."""
+    for path in sorted(filter(Path.is_file, folder.rglob("*.html"))):
+        try:
+            document = read(path.read_bytes(), f"http://127.0.0.1/{path.relative_to(folder)}", "text/html")
+        except CrawlError:
+            continue
+        for passage in document.passages:
+            yield f"{' > '.join(passage.heading_path)}\n{document.markdown[passage.start : passage.end]}"
+
+
+def count_tokens(text: str) -> int:
+    return len(bundled_tokenizer().encode(text, add_special_tokens=False, padding=None, truncation=None).ids)
+
+
+def within_budget(ranked: list[str], max_tokens: int) -> list[str]:
+    """The best texts that fit together."""
+    kept = []
+    for text in ranked:
+        if (tokens := count_tokens(text)) <= max_tokens:
+            kept.append(text)
+            max_tokens -= tokens
+        if max_tokens < 20:
+            break
+    return kept
+
+
+class Crawl4ai:
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        self._process = process
+
+    def crawl(self, url: str, goal: str) -> tuple[list[str], float]:
+        """Its paragraphs and its seconds. It does not rank, so BM25 does that here, outside the timing."""
+        assert self._process.stdin and self._process.stdout
+        print(json.dumps({"url": url, "goal": goal}), file=self._process.stdin, flush=True)
+        if not (line := self._process.stdout.readline()):
+            raise SystemExit("Crawl4AI stopped: see the error above. Is it installed for --crawl4ai-python?")
+        reply = json.loads(line)
+        paragraphs = (paragraph for page in reply["pages"] for paragraph in page.split("\n"))
+        return Bm25(filter(str.strip, paragraphs)).rank(goal), reply["seconds"]
+
+
+@contextmanager
+def crawl4ai(python: Path) -> Iterator[Crawl4ai]:
+    with tempfile.TemporaryDirectory() as home:
+        # Its LLM library would otherwise download a price list on import.
+        environment = os.environ | {"CRAWL4_AI_BASE_DIRECTORY": home, "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        command = [python, "-P", Path(__file__).with_name("crawl4ai_server.py")]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
+            yield Crawl4ai(process)

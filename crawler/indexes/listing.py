@@ -1,0 +1,87 @@
+"""HTML pages that only list other pages: back-of-the-book indexes, site maps and tables of contents."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from itertools import islice, takewhile
+
+from w3lib.encoding import html_to_unicode
+
+from crawler.document import Document, Link
+from crawler.indexes.model import Index
+from crawler.readers.html.head import Head
+from crawler.readers.html.tree import Element, all_text, parse
+from crawler.readers.limits import MAX_LINKS
+from crawler.readers.links import MAX_TEXT_CHARS, Resolver
+from crawler.readers.text import one_line
+
+MAX_PROSE_PER_LINK = 20  # characters
+
+_LISTING_TEXT = re.compile(
+    r"""(?:(?:\w+\ )?(?:general|keyword|alphabetical|subject|concept|title|full|complete|site|a-z)\ )?index
+    |site\ ?map|(?:(?:full\ |complete\ )?table\ of\ )?contents
+    |(?:\w+\ )?(?:(?:list|listing|index)\ of\ )?all\ (?:pages|documents|articles|topics|items)
+    |索引|目录|目次|网站地图|(?:stichwort|inhalts)verzeichnis|índice|table\ des\ matières""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_GATEWAY_TEXT = re.compile(
+    r"(?:(?:read|view|browse) the )?(?:docs|documentation|manual|文档|ドキュメント|dokumentation)",
+    re.IGNORECASE,
+)
+
+
+def is_listing(link: Link) -> bool:
+    return "#" not in link.url and bool(_LISTING_TEXT.fullmatch(link.text))
+
+
+def is_gateway(link: Link) -> bool:
+    """Whether the link leads from a project's home page to its documentation."""
+    return bool(_GATEWAY_TEXT.fullmatch(link.text))
+
+
+def with_definitions(document: Document) -> list[Link]:
+    """The page's links. One that is a term in a definition list gets the definition as its context."""
+    texts = {link.text for link in document.links}
+    definitions: dict[str, str] = {}
+    for paragraph in document.markdown.replace("`", "").split("\n\n"):
+        term, _, rest = paragraph.partition("\n")
+        if rest and term in texts and rest.partition("\n")[0] not in texts:
+            definitions.setdefault(term, _short(rest))
+    return [
+        replace(link, context=definitions[link.text]) if link.text in definitions else link
+        for link in document.links
+    ]
+
+
+def read_listing(body: bytes, url: str) -> Index:
+    """Every entry of the page. A reader would keep one link for each title, and so lose the index terms.
+
+    A page that only has the name, such as one on a class called Index, is handed back as a link.
+    """
+    root = parse(html_to_unicode(None, body)[1], url)
+    resolve = Resolver(Head(root, url).base)
+    lines = cache(_line)
+    links = []
+    for anchor in islice(root.iter("a"), MAX_LINKS):
+        if target := resolve(anchor.get("href", "#")):
+            entries = islice(anchor.iterancestors("li", "dt", "dd", "tr"), 3)
+            context = " ".join(filter(None, map(lines, entries)))
+            links.append(Link(target, _short(all_text(anchor)), context))
+    prose_chars = sum(len(all_text(block)) for block in root.xpath("//p[not(ancestor::li)] | //pre"))
+    if prose_chars > MAX_PROSE_PER_LINK * len(links):
+        return Index([Link(url, _short(root.findtext(".//title") or ""))])
+    return Index(links)
+
+
+def _line(entry: Element) -> str:
+    """An entry's words without those of its sub-entries. A definition stands for its term."""
+    if entry.tag == "dd" and (term := entry.getprevious()) is not None:
+        entry = term
+    inline = takewhile(lambda child: child.tag not in ("ul", "ol", "dl", "table"), entry)
+    return _short(
+        " ".join([entry.text or "", *(f"{all_text(child)} {child.tail or ''}" for child in inline)])
+    )
+
+
+def _short(text: str) -> str:
+    return one_line(text[: 5 * MAX_TEXT_CHARS])[:MAX_TEXT_CHARS]
