@@ -15,6 +15,15 @@ class Skipped(CrawlError):
     """A URL left unread by a rule, such as robots.txt or a size limit. Asking again would not help."""
 
 
+class Redirected(Skipped):
+    """A redirect that the caller will follow in its own time."""
+
+    def __init__(self, url: str, target: str, *, is_permanent: bool) -> None:
+        super().__init__("redirect", f"{url} redirects to {target}.", url)
+        self.target = target
+        self.is_permanent = is_permanent
+
+
 class Gone(CrawlError):
     """The server says that there is no such page."""
 

@@ -23,6 +23,8 @@ class Turnstile(Protocol):
 
     def pause(self, host: str, seconds: float) -> None: ...
 
+    def close(self) -> None: ...
+
 
 class LocalTurnstile:
     """Serves a process that has no database, where the gate's own count of connections is enough."""
@@ -41,6 +43,9 @@ class LocalTurnstile:
 
     def pause(self, host: str, seconds: float) -> None:
         self._next_turn[host] = max(self._next_turn.get(host, 0), time.monotonic() + seconds)
+
+    def close(self) -> None:
+        self._next_turn.clear()
 
 
 class Gate:
@@ -68,3 +73,7 @@ class Gate:
 
     async def pause(self, host: str, seconds: float) -> None:
         await asyncio.wrap_future(self._clerk.submit(self._turnstile.pause, host, seconds))
+
+    def close(self) -> None:
+        self._clerk.shutdown()
+        self._turnstile.close()

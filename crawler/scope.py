@@ -10,6 +10,8 @@ from crawler.urls import MAX_URL_LENGTH, folder_of, host_of, is_asset, page_key
 
 Reach = Literal["folder", "host", "web"]
 
+MAX_REPEATED_SEGMENTS = 5
+
 _PATTERN_OPTIONS = re2.Options()
 _PATTERN_OPTIONS.log_errors = False
 _PATTERN_OPTIONS.max_mem = 1 << 20
@@ -41,6 +43,12 @@ def _compile(pattern: str) -> "re2._Regexp":
         reason = error.args[0].decode(errors="replace")
         message = f"The pattern {pattern!r} cannot be used ({reason}). Give a glob, or 're:' and RE2 syntax."
         raise CrawlError("bad_pattern", message) from None
+
+
+def _is_spiral(key: str) -> bool:
+    """A relative link on a page that is served under any path makes the path grow for ever."""
+    segments = key.partition("?")[0].split("/")
+    return len(segments) - len(set(segments)) > MAX_REPEATED_SEGMENTS
 
 
 class Scope:
@@ -77,6 +85,8 @@ class Scope:
             return "scope"
         if self._reach == "folder" and not self.is_near(url):
             return "scope"
+        if _is_spiral(key):
+            return "endless"
         if is_asset(url):
             return "asset"
         if self._exclude.match(key) or (self._include and not self._include.match(key)):

@@ -1,0 +1,186 @@
+"""Empty shells, rendered in Chromium. The browser has no network: the crawler makes its every request."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawler.downloader import MAX_REDIRECTS, header, redirect_target
+from crawler.errors import CrawlError
+from crawler.urls import host_of
+
+if TYPE_CHECKING:
+    from playwright import async_api
+
+Send = Callable[[Request], Awaitable[Response]]
+
+RENDER_TIMEOUT_S = 15
+MAX_OPEN_PAGES = 2
+MAX_RENDERS = 50  # in one crawl, or one slice of an index
+MAX_REQUESTS = 100  # for one page
+IDLE_S = 30
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_NEEDED = {"document", "script", "stylesheet", "xhr", "fetch"}
+_FLAGS = [
+    # Whatever escapes the routes (preconnects, workers, WebRTC) finds no host, not even by address.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+]
+
+
+def find_chromium(setting: str | None) -> str:
+    """Chromium's path, or an error that says what is missing."""
+    path = next(filter(None, map(shutil.which, _NAMES if setting is None else [setting])), None)
+    if setting == "":
+        problem = "rendering is turned off (GOALCRAWL_BROWSER is empty)"
+    elif find_spec("playwright") is None:
+        problem = "Playwright is missing: install goalcrawl with its browser extra"
+    elif path is None:
+        problem = "no Chromium was found: put it on PATH or name it in GOALCRAWL_BROWSER"
+    else:
+        return path
+    raise CrawlError("no_browser", f"The page needs JavaScript, and {problem}.")
+
+
+class Browser:
+    """One Chromium for the process, started on first use and closed when idle."""
+
+    def __init__(self, setting: str | None) -> None:
+        self._setting = setting
+        self._running: tuple[async_api.Playwright, async_api.Browser] | None = None
+        self._lock = asyncio.Lock()
+        self._seats = asyncio.Semaphore(MAX_OPEN_PAGES)
+        self._users = 0
+        self._idle_timer: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def context(self, user_agent: str) -> AsyncIterator["async_api.BrowserContext"]:
+        path = find_chromium(self._setting)
+        self._users += 1
+        try:
+            async with self._seats:
+                browser = await self._start(path)
+                async with await browser.new_context(
+                    user_agent=user_agent, service_workers="block"
+                ) as context:
+                    yield context
+        finally:
+            self._users -= 1
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            self._idle_timer = asyncio.create_task(self._close_when_idle())
+
+    async def close(self) -> None:
+        async with self._lock:
+            if self._running:
+                (playwright, browser), self._running = self._running, None
+                await browser.close()
+                await playwright.stop()
+
+    async def _start(self, path: str) -> "async_api.Browser":
+        from playwright.async_api import async_playwright
+
+        if self._running and not self._running[1].is_connected():
+            await self.close()
+        async with self._lock:
+            if self._running is None:
+                playwright = await async_playwright().start()
+                try:
+                    self._running = (
+                        playwright,
+                        await playwright.chromium.launch(executable_path=path, args=_FLAGS),
+                    )
+                except BaseException:
+                    await playwright.stop()
+                    raise
+            return self._running[1]
+
+    async def _close_when_idle(self) -> None:
+        await asyncio.sleep(IDLE_S)
+        if not self._users:
+            await asyncio.shield(self.close())
+
+
+class Rendering:
+    """One crawl's use of the browser."""
+
+    def __init__(self, browser: Browser, send: Send, user_agent: str) -> None:
+        self._browser = browser
+        self._send = send
+        self._user_agent = user_agent
+        self._renders = 0
+
+    async def html(self, shell: Response) -> bytes:
+        self._renders += 1
+        if self._renders > MAX_RENDERS:
+            raise CrawlError(
+                "render_limit", f"The page needs JavaScript, and {MAX_RENDERS} were rendered already."
+            )
+        try:
+            async with self._browser.context(self._user_agent) as context, asyncio.timeout(RENDER_TIMEOUT_S):
+                return await self._render(context, shell)
+        except CrawlError:
+            raise
+        except TimeoutError:
+            raise CrawlError(
+                "render_timeout", f"The page's scripts ran for over {RENDER_TIMEOUT_S} s."
+            ) from None
+        except Exception as error:  # Playwright may not be installed, so its class cannot be named here
+            reason = str(error).partition("\n")[0]
+            raise CrawlError("render_failed", f"Chromium could not render the page: {reason}") from error
+
+    async def _render(self, context: "async_api.BrowserContext", shell: Response) -> bytes:
+        from playwright.async_api import Error
+
+        requests = 0
+
+        async def answer(route: "async_api.Route") -> None:
+            nonlocal requests
+            needed = route.request.resource_type in _NEEDED
+            requests += needed
+            response = None
+            if needed and requests <= MAX_REQUESTS:
+                with suppress(CrawlError):  # the page sees a failed request, as it would behind a firewall
+                    response = shell if requests == 1 else await self._relay(route.request, shell.url)
+            with suppress(Error):  # the page may have closed meanwhile
+                await (_fulfil(route, response) if response else route.abort())
+
+        await context.route("**/*", answer)
+        page = await context.new_page()
+        await page.goto(shell.url, wait_until="domcontentloaded")
+        with suppress(Error):  # a page that polls is never idle, yet has its content by then
+            await page.wait_for_load_state("networkidle", timeout=RENDER_TIMEOUT_S * 1000 / 2)
+        return (await page.content()).encode(errors="replace")
+
+    async def _relay(self, asked: "async_api.Request", page_url: str) -> Response | None:
+        """Redirects are followed here, since the browser would follow them without asking."""
+        headers = {name: value for name, value in asked.headers.items() if name in ("accept", "content-type")}
+        request = Request(asked.url, method=asked.method, headers=headers, body=asked.post_data_buffer)
+        # A page may query its own site, as GraphQL does by POST, but may change nothing elsewhere.
+        if request.method != "GET" and (request.method, host_of(request.url)) != ("POST", host_of(page_url)):
+            return None
+        for _ in range(MAX_REDIRECTS):
+            response = await self._send(request)
+            target = redirect_target(response)
+            if target is None:
+                return response
+            request = Request(target, headers=headers)
+        return None
+
+
+async def _fulfil(route: "async_api.Route", response: Response) -> None:
+    # Playwright would allow any origin if the header were left out.
+    allowed_origin = header(response, "Access-Control-Allow-Origin") or "null"
+    headers = {
+        "Content-Type": header(response, "Content-Type"),
+        "Access-Control-Allow-Origin": allowed_origin,
+    }
+    await route.fulfill(status=response.status, headers=headers, body=response.body)

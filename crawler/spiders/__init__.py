@@ -1,0 +1,1 @@
+"""One spider for each kind of job: known pages, a goal, a whole site."""

@@ -1,0 +1,3 @@
+from goalcrawl.cli import main
+
+main()

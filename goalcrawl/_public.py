@@ -1,0 +1,91 @@
+"""The names that `import goalcrawl` offers."""
+
+from goalcrawl._jobs import Interrupted
+from goalcrawl.client import Client
+from goalcrawl.settings import Settings
+from workers.errors import BadRequest, GoalcrawlError, NotFound
+from workers.results import (
+    Change,
+    Forgotten,
+    JobSummary,
+    Link,
+    Page,
+    Passage,
+    Problem,
+    Progress,
+    Result,
+    Site,
+    Stats,
+    Step,
+    StoredPage,
+    Verification,
+    Watch,
+    Window,
+)
+
+__all__ = [
+    "BadRequest",
+    "Change",
+    "Client",
+    "Forgotten",
+    "GoalcrawlError",
+    "Interrupted",
+    "JobSummary",
+    "Link",
+    "NotFound",
+    "Page",
+    "Passage",
+    "Problem",
+    "Progress",
+    "Result",
+    "Settings",
+    "Site",
+    "Stats",
+    "Step",
+    "StoredPage",
+    "Verification",
+    "Watch",
+    "Window",
+    "cancel",
+    "changes",
+    "crawl",
+    "export",
+    "fetch",
+    "forget",
+    "index",
+    "jobs",
+    "links",
+    "map",
+    "markdown",
+    "query",
+    "result",
+    "schedule",
+    "sites",
+    "unwatch",
+    "verify",
+    "watch",
+    "watches",
+]
+
+# It reads the environment when it is first used, not when it is made.
+default_client = Client()
+
+cancel = default_client.cancel
+changes = default_client.changes
+crawl = default_client.crawl
+export = default_client.export
+fetch = default_client.fetch
+forget = default_client.forget
+index = default_client.index
+jobs = default_client.jobs
+links = default_client.links
+map = default_client.map
+markdown = default_client.markdown
+query = default_client.query
+result = default_client.result
+schedule = default_client.schedule
+sites = default_client.sites
+unwatch = default_client.unwatch
+verify = default_client.verify
+watch = default_client.watch
+watches = default_client.watches

@@ -1,0 +1,43 @@
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+import io
+import sys
+
+import typer
+
+from goalcrawl import __version__
+from goalcrawl.cli import asking, jobs, running, sites, watching
+
+app = typer.Typer(
+    help="From a URL and a goal to verbatim, cited passages inside a token budget.",
+    epilog="Try `goalcrawl demo`. Settings are GOALCRAWL_* variables; `goalcrawl doctor` checks them.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for module in (asking, sites, jobs, watching, running):
+    app.add_typer(module.app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"goalcrawl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # pages are in any script, whatever the locale says
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    app(prog_name="goalcrawl")

@@ -1,0 +1,36 @@
+"""Arguments and options that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Url = Annotated[str, Argument(help="Where to start. The scheme may be left out.", metavar="URL")]
+SiteName = Annotated[str, Argument(help="A site's name or URL, or a URL prefix.", metavar="SITE")]
+Goal = Annotated[str, Option("--goal", "-g", help="What you want to know.")]
+AnyGoal = Annotated[str | None, Option("--goal", "-g", help="What you want to know.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+MaxTokens = Annotated[int, Option(help="The budget for all that is printed; 0 is no limit.")]
+Keywords = Annotated[
+    list[str] | None, Option("--keywords", "-k", help="Synonyms or exact terms, with commas between.")
+]
+Precise = Annotated[bool, Option("--precise", help="Rerank more passages: slower, and a little better.")]
+MaxAge = Annotated[str, Option(help="Use stored pages up to this age; 0 asks the server each time.")]
+NoStore = Annotated[bool, Option("--no-store", help="Use no database, and write no page or goal to disk.")]
+Detach = Annotated[bool, Option("--detach", help="Print the job and return. `goalcrawl result` polls it.")]
+MaxPages = Annotated[int, Option(help="Read at most this many pages.")]
+MaxDepth = Annotated[int | None, Option(help="Follow at most this many links from the start.")]
+MaxSeconds = Annotated[float, Option(help="Stop reading after this long.")]
+OtherSites = Annotated[bool, Option("--other-sites", help="Follow links to other hosts too.")]
+Include = Annotated[list[str] | None, Option(help="Only paths like this, such as '/api/*'. May be repeated.")]
+Exclude = Annotated[list[str] | None, Option(help="No paths like this. May be repeated.")]
+Limit = Annotated[int, Option(min=1, max=100_000, help="List at most this many.")]
+Sites = Annotated[
+    list[str] | None, Option("--site", "-s", help="A site's name or URL, or a URL prefix. May be repeated.")
+]
+Every = Annotated[str | None, Option(help="A schedule: 6h, 1d, or a cron expression in UTC.")]
+
+
+def split_keywords(given: list[str] | None) -> list[str]:
+    return [
+        word.strip() for words in given or [] for word in words.replace("，", ",").split(",") if word.strip()
+    ]

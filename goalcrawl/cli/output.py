@@ -1,0 +1,76 @@
+"""Results to stdout, errors to stderr, and the exit status."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from goalcrawl.client import Client
+    from workers.results import Result
+
+FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\ufffd")
+
+
+@contextmanager
+def connected(as_json: bool = False) -> Iterator["Client"]:
+    """A client for one command. Every error that it explains ends the command with one line."""
+    try:
+        from goalcrawl._jobs import Interrupted
+        from goalcrawl.client import Client
+        from workers.errors import BadRequest, GoalcrawlError
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    try:
+        with Client() as client:
+            yield client
+    except GoalcrawlError as error:
+        if as_json:
+            say(json.dumps({"error": {"code": error.code, "message": error.message}}, ensure_ascii=False))
+        warn(f"Error: {error.message}")
+        raise typer.Exit(WRONG_CALL if isinstance(error, BadRequest) else FAILED) from None
+    except KeyboardInterrupt as interrupt:
+        for result in interrupt.results if isinstance(interrupt, Interrupted) else ():
+            show(result, as_json)
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def say(text: str) -> None:
+    """Text from pages and servers must not steer the terminal."""
+    print(text.translate(_CONTROLS), flush=True)
+
+
+def warn(text: str) -> None:
+    print(text.translate(_CONTROLS), file=sys.stderr, flush=True)
+
+
+def show(result: "Result", as_json: bool) -> None:
+    say(result.model_dump_json() if as_json else result.text())
+
+
+def show_list(name: str, items: Iterable["BaseModel"]) -> None:
+    say(json.dumps({name: [item.model_dump(mode="json") for item in items]}, ensure_ascii=False))
+
+
+def show_table(header: Sequence[str], rows: Sequence[Sequence[object]], when_empty: str) -> None:
+    if not rows:
+        warn(when_empty)
+        return
+    cells = [header, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M}"
+    return "-" if value in (None, "") else " ".join(str(value).split())

@@ -1,0 +1,102 @@
+"""Commands that run and check the product itself."""
+
+import shlex
+import signal
+import threading
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from goalcrawl.cli import flags
+from goalcrawl.cli.output import FAILED, connected, say, show, show_list, show_table, warn
+from goalcrawl.cli.progress import live_progress
+
+app = typer.Typer()
+db = typer.Typer(help="Upgrade or stop the store.", no_args_is_help=True)
+app.add_typer(db, name="db")
+
+
+@app.command()
+def worker(
+    queues: Annotated[str, Option(help="crawl, rank, or both with a comma between.")] = "crawl,rank",
+) -> None:
+    """Run jobs and schedules until stopped."""
+    from goalcrawl._logs import log_as_json
+    from workers.lanes import QUEUES
+
+    names = set(queues.replace(",", " ").split())
+    if not names or not names <= set(QUEUES):
+        raise typer.BadParameter("Give crawl, rank or crawl,rank.", param_hint="--queues")
+    chosen = tuple(queue for queue in QUEUES if queue in names)
+    log_as_json()
+    with connected() as client:
+        runtime = client._runtime
+        running = runtime.start_worker(chosen)
+        if "rank" in chosen:
+            runtime.warm_up()
+        if runtime.is_distributed:
+            runtime.broker.consume(running, chosen)
+        else:
+            stopping = threading.Event()
+            signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+            stopping.wait()
+
+
+@app.command()
+def doctor(as_json: flags.Json = False) -> None:
+    """Check the store, the workers, the models and the browser."""
+    from goalcrawl._doctor import examine
+
+    with connected(as_json) as client:
+        findings = examine(client._runtime)
+    if as_json:
+        show_list("checks", findings)
+    else:
+        show_table(
+            ("check", "state", "detail"), [(each.name, each.state, each.detail) for each in findings], ""
+        )
+    if any(finding.state == "failed" for finding in findings):
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def demo(goal: flags.AnyGoal = None, no_store: flags.NoStore = False, as_json: flags.Json = False) -> None:
+    """Serve a small bundled site on loopback, and crawl it."""
+    from goalcrawl._demo import GOAL, serve_demo_site
+
+    with connected(as_json) as client, serve_demo_site() as url:
+        warn(f"goalcrawl crawl {url} --goal {shlex.quote(goal or GOAL)}\n")
+        try:
+            with live_progress() as on_progress:
+                result = client.crawl(url, goal or GOAL, no_store=no_store, on_progress=on_progress)
+            show(result, as_json)
+        finally:
+            if not no_store:  # or its made-up pages would answer real queries
+                client.forget(url)
+
+
+@db.command()
+def upgrade() -> None:
+    """Create the schema, or bring it up to date."""
+    from store.database import Database
+
+    with connected() as client, client._runtime.explained():
+        options = client._services.options
+        database = Database(options.database_url, options.home)
+        database.upgrade()
+        say(f"The store at {database.address} is up to date.")
+
+
+@db.command()
+def stop() -> None:
+    """Stop the embedded Postgres and the background worker. Both start again when needed."""
+    from goalcrawl import _background
+    from store.embedded import EmbeddedPostgres
+
+    with connected() as client, client._runtime.explained():
+        home = client.settings.home
+        stopped = ["the background worker"] * _background.stop(home) + ["Postgres"] * EmbeddedPostgres(
+            home
+        ).stop()
+    say(f"Stopped {' and '.join(stopped)}." if stopped else "Nothing was running.")

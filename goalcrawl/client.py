@@ -1,0 +1,97 @@
+"""The Python API. The command line, the MCP server and the HTTP API are thin layers over it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Unpack
+
+from goalcrawl._jobs import explained, or_raise
+from goalcrawl._sites import SiteClient
+from goalcrawl.options import (
+    CrawlOptions,
+    Duration,
+    FetchOptions,
+    LinksOptions,
+    MapOptions,
+    QueryOptions,
+    WatchOptions,
+)
+from workers import verifying, watching
+from workers.durations import moment_of
+from workers.errors import GoalcrawlError
+from workers.requests import CrawlRequest, FetchRequest, LinksRequest, MapRequest, QueryRequest, checked
+from workers.results import Change, Result, Verification, Watch
+
+
+class Client(SiteClient):
+    """Safe to share between threads. Methods raise GoalcrawlError, whose message names the remedy."""
+
+    def crawl(self, url: str, goal: str, **options: Unpack[CrawlOptions]) -> Result:
+        """Follow the most promising links from `url` until the goal is answered or a budget ends."""
+        return self._ask(CrawlRequest, options, url=url, goal=goal)
+
+    def fetch(
+        self, urls: str | Sequence[str] = (), goal: str | None = None, **options: Unpack[FetchOptions]
+    ) -> Result:
+        """Read known pages: their best passages for a goal, or without one their text in order."""
+        return self._ask(FetchRequest, options, urls=urls, goal=goal)
+
+    def links(self, url: str, goal: str | None = None, **options: Unpack[LinksOptions]) -> Result:
+        """One page's links, best first if there is a goal."""
+        return self._ask(LinksRequest, options, url=url, goal=goal)
+
+    def map(self, url: str, goal: str | None = None, **options: Unpack[MapOptions]) -> Result:
+        """A site's pages, from its sitemap, its own indexes and its links. Best first if there is a goal."""
+        return self._ask(MapRequest, options, url=url, goal=goal)
+
+    def query(self, goal: str, *, sites: Sequence[str] = (), **options: Unpack[QueryOptions]) -> Result:
+        """Answer from stored pages, with no network. A site is its name, its URL or a URL prefix."""
+        return self._ask(QueryRequest, options, goal=goal, sites=sites)
+
+    def markdown(self, url: str, *, max_age: Duration = "1h", no_store: bool = False) -> str:
+        """A page's main content, whole."""
+        result = self.fetch(url, max_tokens=0, max_age=max_age, no_store=no_store)
+        if result.stats.needs_js_urls:
+            raise GoalcrawlError("needs_js", result.stats.degraded[0].message)
+        return result.pages[0].markdown or ""
+
+    @explained
+    def verify(self, passage_ids: str | Sequence[str]) -> list[Verification]:
+        """Check cited passages against their pages as they are now."""
+        ids = [passage_ids] if isinstance(passage_ids, str) else passage_ids
+        return verifying.verify(self._services, self._run, ids)
+
+    @explained
+    def watch(self, url: str, goal: str, *, every: str = "1d", **options: Unpack[WatchOptions]) -> Watch:
+        """Answer the goal now, and again on a schedule. `changes` tells when the answer changed."""
+        from workers.tasks.watch import check
+
+        request = checked(CrawlRequest, url=url, goal=goal, **options)
+        watch = watching.add(self._services, request, every, is_trusted=self._is_trusted)
+        result = check(self._services, watch, self._run)
+        if result.error and watch.last_run_at is None:  # a mistyped URL must not be watched for ever
+            watching.remove(self._services, watch.id)
+            or_raise(result)
+        return next(each for each in self.watches() if each.id == watch.id)
+
+    @explained
+    def watches(self) -> list[Watch]:
+        return watching.listed(self._services)
+
+    @explained
+    def unwatch(self, id: str) -> None:
+        """Remove a watch and its changes."""
+        watching.remove(self._services, id)
+
+    @explained
+    def changes(
+        self,
+        *,
+        since: Duration | datetime | None = None,
+        after: int = 0,
+        watch: str | None = None,
+        limit: int = 50,
+    ) -> list[Change]:
+        """What changed in watched answers, oldest first. `since` is a time or an age, `after` an id."""
+        return watching.changes(
+            self._services, None if since is None else moment_of(since), after, watch, limit
+        )

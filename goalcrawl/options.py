@@ -1,0 +1,82 @@
+"""The keyword options of the client's methods. Defaults and limits are in docs/settings.md."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Literal, TypedDict
+
+from workers.results import Result
+
+Duration = str | float | timedelta  # "1h", or seconds
+
+
+class JobOptions(TypedDict, total=False):
+    detach: bool  # return the queued job at once, and let it run beyond this process
+    wait: float  # seconds, after which the job is returned as far as it has come
+    idempotency_key: str | None
+    on_progress: Callable[[Result], None] | None
+
+
+class QueryOptions(JobOptions, total=False):
+    max_tokens: int
+    keywords: Sequence[str]
+    precise: bool
+
+
+class LiveOptions(QueryOptions, total=False):
+    max_age: Duration
+    max_seconds: float
+    no_store: bool
+
+
+class CrawlOptions(LiveOptions, total=False):
+    max_pages: int
+    max_depth: int | None
+    other_sites: bool
+    include: Sequence[str]
+    exclude: Sequence[str]
+
+
+class FetchOptions(LiveOptions, total=False):
+    offset: int
+    format: Literal["markdown", "raw", "text", "citations"]
+    select: str | None
+    around: str | None
+    keep_html: bool
+
+
+class LinksOptions(LiveOptions, total=False):
+    limit: int
+
+
+class MapOptions(CrawlOptions, total=False):
+    limit: int
+
+
+class SiteOptions(TypedDict, total=False):
+    """Those left out are as at the site's last crawl."""
+
+    max_pages: int
+    max_depth: int | None
+    max_similar: int
+    max_age: Duration
+    include: Sequence[str]
+    exclude: Sequence[str]
+    sitemaps: Literal["include", "skip", "only"]
+    whole_host: bool
+
+
+class IndexOptions(SiteOptions, total=False):
+    every: str | None
+    retry_failed: bool
+    detach: bool
+    wait: float
+    wait_for_vectors: bool
+    on_progress: Callable[[Result], None] | None
+
+
+class WatchOptions(TypedDict, total=False):
+    keywords: Sequence[str]
+    max_pages: int
+    max_seconds: float
+    include: Sequence[str]
+    exclude: Sequence[str]

@@ -1,0 +1,125 @@
+"""Jobs and their results."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, func, select, text, update
+from sqlalchemy.dialects.postgresql import insert
+
+from store.rows import Record
+from store.tables import citations, jobs
+
+_ALL_BUT_MEMO = select(*(column for column in jobs.c if column.name != "memo"), func.now().label("now"))
+_NEWEST_FIRST = jobs.c.created_at.desc(), jobs.c.id
+_IS_OPEN = jobs.c.finished_at.is_(None)
+_CITE = text("""
+    INSERT INTO citations (id, page_id, passage)
+    SELECT passage ->> 'id', pages.id, passage
+    FROM jsonb_to_recordset(CAST(:rows AS jsonb)) AS given (key text, passage jsonb) JOIN pages USING (key)
+    ON CONFLICT (id) DO UPDATE SET passage = excluded.passage, cited_at = now()
+""")
+_ADD_DEGRADED = text("""
+    UPDATE jobs
+    SET result = jsonb_insert(result, '{stats,degraded,0}', CAST(:problems AS jsonb) -> 0)
+    WHERE id = :id AND NOT (result #> '{stats,degraded}') @> CAST(:problems AS jsonb)
+""")
+
+
+def create(db: Connection, **columns: Any) -> str | None:
+    """None if the idempotency key is taken, or the site is being crawled already."""
+    job = insert(jobs).values(id=secrets.token_hex(8), **columns).on_conflict_do_nothing()
+    job_id: str | None = db.scalar(job.returning(jobs.c.id))
+    return job_id
+
+
+def get(db: Connection, job_id: str) -> Record | None:
+    return db.execute(_ALL_BUT_MEMO.where(jobs.c.id == job_id)).first()
+
+
+def latest(db: Connection, **columns: Any) -> Record | None:
+    return db.execute(_ALL_BUT_MEMO.filter_by(**columns).order_by(*_NEWEST_FIRST).limit(1)).first()
+
+
+def latest_for_goal(db: Connection, goal_key: str, folders: Sequence[str]) -> Record | None:
+    """The newest job for the goal that looked in each of `folders`."""
+    found = _ALL_BUT_MEMO.where(jobs.c.goal_key == goal_key)
+    for folder in folders:
+        scope = func.unnest(jobs.c.scopes).column_valued()
+        found = found.where(select(scope).where(func.starts_with(func.concat(scope, "/"), folder)).exists())
+    return db.execute(found.order_by(*_NEWEST_FIRST).limit(1)).first()
+
+
+def recent(db: Connection, limit: int, offset: int, status: str | None) -> Sequence[Record]:
+    summary = select(
+        *jobs.c["id", "kind", "status", "request", "created_at", "finished_at"],
+        jobs.c.result["verdict"].astext.label("verdict"),
+        jobs.c.result["error"].label("error"),
+    )
+    if status:
+        summary = summary.where(jobs.c.status == status)
+    return db.execute(summary.order_by(*_NEWEST_FIRST).limit(limit).offset(offset)).all()
+
+
+def is_finished(db: Connection, job_id: str) -> bool:
+    return not db.scalar(select(_IS_OPEN).where(jobs.c.id == job_id))
+
+
+def is_called_off(db: Connection, job_id: str) -> bool:
+    return not db.scalar(select(_IS_OPEN & ~jobs.c.is_cancelled).where(jobs.c.id == job_id))
+
+
+def memo(db: Connection, job_id: str) -> dict[str, float] | None:
+    found: dict[str, float] | None = db.scalar(select(jobs.c.memo).where(jobs.c.id == job_id))
+    return found
+
+
+def read_note(db: Connection, job_id: str, name: str) -> Any:
+    return db.scalar(select(jobs.c.notes[name]).where(jobs.c.id == job_id))
+
+
+def change(db: Connection, job_id: str, notes: Mapping[str, Any] | None = None, **columns: Any) -> bool:
+    """Change a job unless it has finished. `notes` are added to those that it has."""
+    if notes:
+        columns["notes"] = jobs.c.notes.concat(notes)
+    return bool(db.execute(update(jobs).where(jobs.c.id == job_id, _IS_OPEN).values(columns)).rowcount)
+
+
+def close_window(db: Connection, job_id: str, window: int) -> None:
+    change(db, job_id, windows=func.greatest(jobs.c.windows, window))
+
+
+def finish(db: Connection, job_id: str, status: str, result: Mapping[str, Any]) -> bool:
+    """The first to finish a job wins."""
+    return change(db, job_id, status=status, result=result, memo=None, finished_at=func.now())
+
+
+def add_degraded(db: Connection, job_id: str | None, problem: Mapping[str, Any]) -> bool:
+    """Note on a finished job that its follow-up work fell short. Returns whether that is news."""
+    return bool(db.execute(_ADD_DEGRADED, {"id": job_id, "problems": json.dumps([problem])}).rowcount)
+
+
+def reopen(db: Connection, job_id: str) -> None:
+    fresh = {
+        "status": "queued",
+        "is_cancelled": False,
+        "result": None,
+        "finished_at": None,
+        "created_at": func.now(),
+    }
+    db.execute(update(jobs).where(jobs.c.id == job_id).values(**fresh, notes=jobs.c.notes.op("-")("walk")))
+
+
+def cite(db: Connection, passages: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
+    """Keep passages, each with its page's key, so that their ids outlive the job."""
+    rows = {passage["id"]: {"key": key, "passage": passage} for key, passage in passages}
+    if rows:
+        db.execute(_CITE, {"rows": json.dumps([rows[id] for id in sorted(rows)])})
+
+
+def citation(db: Connection, passage_id: str) -> Mapping[str, Any] | None:
+    found: Mapping[str, Any] | None = db.scalar(
+        select(citations.c.passage).where(citations.c.id == passage_id)
+    )
+    return found

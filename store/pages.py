@@ -1,0 +1,154 @@
+"""Pages, their versions and aliases, and the raw files beside them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
+from sqlalchemy.dialects.postgresql import insert
+
+from store import catalog
+from store.rows import Record, among, unnested
+from store.tables import aliases, files, pages, site_pages, sites, versions
+
+_RECEIPT = ("url", "checked_at", "etag", "last_modified", "content_type", "is_private")
+_IS_THERE = pages.c.version_id.is_not(None)
+
+_RECALL = union_all(
+    select(pages.c.url, func.least(aliases.c.checked_at, pages.c.checked_at), *pages.c[_RECEIPT[2:]])
+    .join_from(aliases, pages)
+    .where(aliases.c.key == bindparam("key"), _IS_THERE),
+    select(*pages.c[_RECEIPT]).where(pages.c.key == bindparam("key"), _IS_THERE),
+).limit(1)
+
+site_name = (
+    select(sites.c.name)
+    .join_from(sites, site_pages)
+    .where(site_pages.c.page_id == pages.c.id)
+    .order_by(func.length(sites.c.folder).desc())
+    .limit(1)
+    .scalar_subquery()
+    .label("site")
+)
+
+
+def recall(db: Connection, key: str) -> Record | None:
+    """The receipt of the page that this key last redirected to, or else of the page itself."""
+    return db.execute(_RECALL, {"key": key}).first()
+
+
+def keep(
+    db: Connection, key: str, receipt: Mapping[str, Any], version: Mapping[str, Any], *, is_current: bool
+) -> int:
+    """Returns the version's id. One that is not current, such as a selection, leaves the page as it is."""
+    page = insert(pages).values(key=key, **receipt)
+    changed = {name: page.excluded[name] for name in _RECEIPT} if is_current else {"key": key}
+    page_id, current_id = db.execute(
+        page.on_conflict_do_update(index_elements=["key"], set_=changed).returning(
+            pages.c.id, pages.c.version_id
+        )
+    ).one()
+    same = select(versions.c.id).where(versions.c.page_id == page_id, versions.c.digest == version["digest"])
+    version_id: int = (
+        db.scalar(same)
+        or db.execute(
+            insert(versions).values(page_id=page_id, **version).returning(versions.c.id)
+        ).scalar_one()
+    )
+    if is_current and version_id != current_id:
+        db.execute(update(pages).where(pages.c.id == page_id).values(version_id=version_id))
+    return version_id
+
+
+def confirm(db: Connection, checked_at: Mapping[str, datetime]) -> dict[str, int]:
+    """Note that stored pages still stood at these times, and return their versions by key."""
+    if not checked_at:
+        return {}
+    given = unnested(pages, [{"key": key, "checked_at": at} for key, at in sorted(checked_at.items())])
+    confirmed = (
+        update(pages)
+        .where(pages.c.key == given.c.key, _IS_THERE)
+        .values(checked_at=func.greatest(pages.c.checked_at, given.c.checked_at))
+    )
+    return dict(db.execute(confirmed.returning(pages.c.key, pages.c.version_id)).all())
+
+
+def keep_aliases(db: Connection, key: str, alias_keys: Iterable[str]) -> None:
+    for alias_key in sorted(set(alias_keys) - {key}):
+        alias = insert(aliases).values(
+            key=alias_key, page_id=select(pages.c.id).filter_by(key=key).scalar_subquery()
+        )
+        changed = {"page_id": alias.excluded.page_id, "checked_at": func.now()}
+        db.execute(alias.on_conflict_do_update(index_elements=["key"], set_=changed))
+
+
+def drop_aliases(db: Connection, keys: Sequence[str]) -> None:
+    if keys:
+        db.execute(delete(aliases).where(among(aliases.c.key, keys)))
+
+
+def mark_gone(db: Connection, keys: Sequence[str]) -> None:
+    """The pages leave all searches. Versions that results cite stay."""
+    if keys:
+        gone = (
+            update(pages).where(among(pages.c.key, keys)).values(version_id=None, catalogued_version_id=None)
+        )
+        page_ids = db.scalars(gone.returning(pages.c.id)).all()
+        catalog.clear(db, page_ids)
+        db.execute(delete(site_pages).where(among(site_pages.c.page_id, page_ids)))
+
+
+def pass_over(db: Connection, version_id: int) -> None:
+    """Leave a version that cannot be catalogued out of all searches, and try it no more."""
+    passed = update(pages).filter_by(version_id=version_id).values(catalogued_version_id=version_id)
+    catalog.clear(db, db.scalars(passed.returning(pages.c.id)).all())
+
+
+def any_stored(db: Connection, where: ColumnElement[bool]) -> bool:
+    return bool(db.scalar(select(select(pages.c.id).where(where, _IS_THERE).exists())))
+
+
+def link_urls(db: Connection, keys: Sequence[str]) -> Sequence[Record]:
+    current = select(pages.c.url, versions.c.link_urls).join(versions, versions.c.id == pages.c.version_id)
+    return db.execute(current.where(among(pages.c.key, keys))).all()
+
+
+def read_versions(db: Connection, ids: Iterable[int], *, with_links: bool = False) -> dict[int, Record]:
+    found = db.execute(_versions(with_links).where(among(versions.c.id, ids)))
+    return {row.version_id: row for row in found}
+
+
+def read_current(db: Connection, where: ColumnElement[bool]) -> Iterator[Record]:
+    """Streams, so `db` must be in a transaction."""
+    current = (
+        _versions(with_links=False).where(where, versions.c.id == pages.c.version_id).order_by(pages.c.key)
+    )
+    return iter(db.execute(current, execution_options={"yield_per": 50}))
+
+
+def states(db: Connection, keys: Iterable[str]) -> dict[str, Record]:
+    """When each page was last checked, and what it was then."""
+    current = (
+        select(pages.c.key, pages.c.checked_at, pages.c.version_id, versions.c.sha256)
+        .join(versions, versions.c.id == pages.c.version_id)
+        .where(among(pages.c.key, keys))
+    )
+    return {row.key: row for row in db.execute(current)}
+
+
+def recall_file(db: Connection, key: str) -> Record | None:
+    return db.execute(select(*files.c[_RECEIPT], files.c.body).where(files.c.key == key)).first()
+
+
+def keep_file(db: Connection, key: str, receipt: Mapping[str, Any], body: bytes | None) -> None:
+    file = insert(files).values(key=key, body=body, **receipt)
+    db.execute(file.on_conflict_do_update(index_elements=["key"], set_=dict(file.excluded)))
+
+
+def _versions(with_links: bool) -> Select[*tuple[Any, ...]]:
+    columns = versions.c["page_id", "sha256", "title", "markdown", "outline"]
+    links = [versions.c.links] if with_links else []
+    about = pages.c["url", "checked_at", "content_type"]
+    return select(versions.c.id.label("version_id"), *columns, *links, *about, site_name).join_from(
+        versions, pages
+    )

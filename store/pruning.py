@@ -1,0 +1,66 @@
+"""Deleting: on request, and of what nothing refers to any more."""
+
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, Connection, delete, func, select
+
+from store import catalog
+from store.rows import among, starts_with
+from store.tables import files, hosts, jobs, pages, passages, site_pages, sites, vectors, versions, visits
+
+_PRUNING_LOCK = 0x7072756E
+
+
+def forget(db: Connection, site_id: int | None, where: ColumnElement[bool], folder: str) -> tuple[int, int]:
+    """Delete a site, the pages `where` picks and the jobs in `folder`. Returns pages deleted and spared."""
+    picked = db.scalars(select(pages.c.id).where(where)).all()
+    db.execute(delete(sites).where(sites.c.id == site_id))
+    is_held = select(site_pages).where(site_pages.c.page_id == pages.c.id).exists()
+    doomed = db.scalars(select(pages.c.id).where(among(pages.c.id, picked), ~is_held).with_for_update()).all()
+    scope = func.unnest(jobs.c.scopes).column_valued()
+    looked_there = select(scope).where(func.starts_with(func.concat(scope, "/"), folder)).exists()
+    cites_them = select(visits.c.job_id).join(versions).where(among(versions.c.page_id, doomed))
+    db.execute(delete(jobs).where(jobs.c.site_id.is_(None), looked_there | jobs.c.id.in_(cites_them)))
+    catalog.clear(db, doomed)
+    db.execute(delete(pages).where(among(pages.c.id, doomed)))
+    db.execute(delete(files).where(starts_with(files.c.key, folder)))
+    drop_unused_vectors(db)
+    return len(doomed), len(picked) - len(doomed)
+
+
+def prune(db: Connection, keep_jobs: timedelta) -> int:
+    """Delete old jobs, but for each site's last, and then the versions that only they cited."""
+    if not db.scalar(select(func.pg_try_advisory_xact_lock(_PRUNING_LOCK))):
+        return 0
+    later = jobs.alias("later")
+    is_superseded = select(later).where(
+        later.c.site_id == jobs.c.site_id, later.c.created_at > jobs.c.created_at
+    )
+    is_old = jobs.c.finished_at < func.now() - keep_jobs
+    pruned = db.execute(
+        delete(jobs).where(is_old, jobs.c.site_id.is_(None) | is_superseded.exists())
+    ).rowcount
+    is_current = (
+        select(pages).where(pages.c.id == versions.c.page_id, pages.c.version_id == versions.c.id).exists()
+    )
+    is_cited = select(visits).where(visits.c.version_id == versions.c.id).exists()
+    db.execute(delete(versions).where(~is_current, ~is_cited))
+    db.execute(delete(files).where(files.c.checked_at < func.now() - keep_jobs))
+    db.execute(delete(hosts).where(hosts.c.next_turn_at < func.now()))
+    return pruned
+
+
+def drop_earlier_frontiers(db: Connection, site_id: int, job_id: str) -> None:
+    """A daily crawl of a large site would keep millions of rows, and its summary says enough."""
+    earlier = select(jobs.c.id).where(jobs.c.site_id == site_id, jobs.c.id != job_id)
+    db.execute(delete(visits).where(visits.c.job_id.in_(earlier)))
+
+
+def drop_unused_vectors(db: Connection) -> None:
+    is_used = (
+        select(passages.c.digest)
+        .join(pages)
+        .where(passages.c.digest == vectors.c.digest)
+        .where((pages.c.vector_model == vectors.c.model) | pages.c.embedded_at.is_(None))
+    )
+    db.execute(delete(vectors).where(~is_used.exists()))

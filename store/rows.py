@@ -1,0 +1,45 @@
+"""Small pieces that the named queries share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import psycopg
+from psycopg import sql
+from sqlalchemy import ARRAY, ColumnElement, Connection, Row, Table, any_, bindparam, cast, func
+from sqlalchemy.sql.selectable import TableValuedAlias
+
+Record = Row[*tuple[Any, ...]]
+
+
+def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+    """IN with one parameter, so that the statement is the same for any number of values."""
+    return column == any_(array_of(column, values))
+
+
+def starts_with(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
+    return func.starts_with(column, prefix)
+
+
+def unnested(table: Table, rows: Sequence[Mapping[str, Any]]) -> TableValuedAlias:
+    """Rows as a table to select from, typed as `table`'s columns: one statement for any number of them."""
+    names = list(rows[0])
+    arrays = (array_of(table.c[name], (row[name] for row in rows)) for name in names)
+    return func.unnest(*arrays).table_valued(*names).render_derived("given")
+
+
+def copy_into(db: Connection, table: Table, rows: Iterable[Sequence[Any]]) -> None:
+    """Each row has all of the table's columns, in order."""
+    connection = db.connection.driver_connection
+    assert isinstance(connection, psycopg.Connection)
+    columns = sql.SQL(", ").join(sql.Identifier(column.name) for column in table.c)
+    statement = sql.SQL("COPY {} ({}) FROM STDIN").format(sql.Identifier(table.name), columns)
+    with connection.cursor() as cursor, cursor.copy(statement) as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def array_of(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[Any]:
+    kind = column.type.as_generic()
+    if getattr(kind, "collation", None):
+        kind = type(kind)()
+    return cast(bindparam(None, list(values), type_=ARRAY(kind)), ARRAY(kind))

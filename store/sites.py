@@ -1,0 +1,144 @@
+"""Sites, the pages that each holds, and conditions that pick pages by site or by URL."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Text,
+    cast,
+    false,
+    func,
+    literal,
+    or_,
+    select,
+    true,
+    update,
+)
+from sqlalchemy.dialects.postgresql import insert
+
+from store.catalog import is_behind
+from store.rows import Record, among, starts_with, unnested
+from store.tables import jobs, pages, site_pages, sites, versions, visits
+
+PACE_SPAN = timedelta(minutes=2)
+EVERYWHERE: ColumnElement[bool] = true()
+
+
+def in_site(site_id: int) -> ColumnElement[bool]:
+    return pages.c.id.in_(select(site_pages.c.page_id).filter_by(site_id=site_id))
+
+
+def under(key: str) -> ColumnElement[bool]:
+    """A page and all below it. "/3.1" does not take in "/3.11/"."""
+    stem = key.rstrip("/")
+    return (pages.c.key == stem) | starts_with(pages.c.key, f"{stem}/") | starts_with(pages.c.key, f"{stem}?")
+
+
+def named_like(key: str) -> ColumnElement[bool]:
+    """The pages of one folder whose names start alike."""
+    return starts_with(pages.c.key, key) & (func.strpos(func.substr(pages.c.key, len(key) + 1), "/") == 0)
+
+
+def is_public() -> ColumnElement[bool]:
+    return ~pages.c.is_private
+
+
+def awaits_its_batch() -> ColumnElement[bool]:
+    """A page that a running `index` is about to catalogue."""
+    batch = (
+        select(visits.c.version_id)
+        .join(jobs)
+        .where(jobs.c.site_id.is_not(None), jobs.c.finished_at.is_(None))
+    )
+    return pages.c.version_id.in_(batch.where(visits.c.state == "stored", visits.c.version_id.is_not(None)))
+
+
+def any_of(conditions: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
+    return or_(false(), *conditions)
+
+
+def find(db: Connection, **columns: Any) -> Record | None:
+    return db.execute(select(sites).filter_by(**columns).order_by(sites.c.id)).first()
+
+
+def names(db: Connection) -> Sequence[str]:
+    return db.scalars(select(sites.c.name).order_by(sites.c.name)).all()
+
+
+def keep(db: Connection, key: str, **columns: Any) -> Record:
+    site = insert(sites).values(key=key, folder=key, **columns)
+    return db.execute(site.on_conflict_do_update(index_elements=["key"], set_=columns).returning(sites)).one()
+
+
+def change(db: Connection, site_id: int, **columns: Any) -> None:
+    db.execute(update(sites).filter_by(id=site_id).values(columns))
+
+
+def due(db: Connection) -> Sequence[Record]:
+    """Locked until the transaction ends, so that one worker alone starts each."""
+    found = select(sites, func.now().label("now")).where(sites.c.next_run_at <= func.now())
+    return db.execute(found.with_for_update(skip_locked=True, key_share=True)).all()
+
+
+def hold(db: Connection, site_id: int, depths: Mapping[int, int]) -> None:
+    """Add pages to the site, given as the depth of each version."""
+    if depths:
+        given = unnested(site_pages, [{"page_id": id, "depth": depth} for id, depth in depths.items()])
+        rows = select(literal(site_id), versions.c.page_id, given.c.depth).join(
+            given, versions.c.id == given.c.page_id
+        )
+        db.execute(insert(site_pages).from_select(list(site_pages.c), rows).on_conflict_do_nothing())
+
+
+def held(db: Connection, site_id: int) -> Sequence[Record]:
+    found = select(pages.c.url, site_pages.c.depth).join(site_pages).where(site_pages.c.site_id == site_id)
+    return db.execute(found.order_by(site_pages.c.depth, pages.c.id)).all()
+
+
+def lacking_vectors(models: Collection[str], site_id: int | None = None) -> Select[str]:
+    """The ids, as text, of the sites' pages that these models have yet to embed."""
+    in_scope = in_site(site_id) if site_id else pages.c.id.in_(select(site_pages.c.page_id))
+    return (
+        select(cast(pages.c.id, Text))
+        .where(in_scope, ~is_behind, _lacks_vectors(models))
+        .order_by(pages.c.id)
+    )
+
+
+def overview(db: Connection, models: Collection[str], site_id: int | None = None) -> Sequence[Record]:
+    counts = (
+        select(
+            func.count().label("pages"),
+            func.count().filter(~is_behind & ~_lacks_vectors(models)).label("pages_embedded"),
+            func.count().filter(pages.c.embedded_at > func.now() - PACE_SPAN).label("lately_embedded"),
+            (
+                func.now()
+                - func.min(pages.c.embedded_at).filter(pages.c.embedded_at > func.now() - PACE_SPAN)
+            ).label("lately"),
+            func.min(pages.c.checked_at).label("oldest_check_at"),
+        )
+        .join_from(site_pages, pages)
+        .where(site_pages.c.site_id == sites.c.id)
+        .lateral()
+    )
+    last_job = (
+        select(jobs.c.id.label("job_id"), jobs.c.status, jobs.c.created_at.label("last_run_at"))
+        .where(jobs.c.site_id == sites.c.id)
+        .order_by(jobs.c.created_at.desc())
+        .limit(1)
+        .lateral()
+    )
+    found = select(sites, counts, last_job).join_from(sites, counts, true()).outerjoin(last_job, true())
+    return db.execute((found.where(sites.c.id == site_id) if site_id else found).order_by(sites.c.name)).all()
+
+
+def _lacks_vectors(models: Collection[str]) -> ColumnElement[bool]:
+    if not models:
+        return false()
+    return pages.c.embedded_at.is_(None) | (
+        pages.c.vector_model.is_not(None) & ~among(pages.c.vector_model, models)
+    )

@@ -1,0 +1,137 @@
+"""Each URL that a job came upon, and what became of it. For a whole site this is also the frontier."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, case, delete, func, literal, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from store.catalog import is_behind
+from store.rows import Record, among, unnested
+from store.tables import pages, versions, visits
+
+READ = ("stored", "ranked")
+
+
+def begin(db: Connection, job_id: str, visit: Mapping[str, Any]) -> None:
+    """Count an attempt. It stays counted only if the worker dies."""
+    new = insert(visits).values(job_id=job_id, attempts=1, **visit)
+    again = {"attempts": visits.c.attempts + 1, "state": "open"}
+    unread = visits.c.state.not_in(READ)
+    db.execute(new.on_conflict_do_update(index_elements=["job_id", "key"], set_=again, where=unread))
+
+
+def settle(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Say what became of visits. A page that was read stays as it was first read."""
+    if rows:
+        given = unnested(visits, list({row["key"]: row for row in rows}.values()))
+        new = insert(visits).from_select(["job_id", *given.c.keys()], select(literal(job_id), given))
+        changed = {"attempts": 0} | {name: new.excluded[name] for name in rows[0]}
+        unread = visits.c.state.not_in(READ)
+        db.execute(new.on_conflict_do_update(index_elements=["job_id", "key"], set_=changed, where=unread))
+
+
+def offer(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
+    """Add the URLs that are new, or were too deep until now, and return their ids."""
+    if not rows:
+        return []
+    given = unnested(visits, list({row["key"]: row for row in reversed(rows)}.values())[::-1])
+    new = insert(visits).from_select(["job_id", *given.c.keys()], select(literal(job_id), given))
+    nearer = {name: new.excluded[name] for name in ("state", "code", "depth", "parent", "family")}
+    was_too_deep = (visits.c.code == "depth") & (new.excluded.state == "waiting")
+    offered = new.on_conflict_do_update(index_elements=["job_id", "key"], set_=nearer, where=was_too_deep)
+    return db.scalars(offered.returning(visits.c.id)).all()
+
+
+def end_the_endless(db: Connection, ids: Sequence[int], most: int) -> None:
+    """Skip those of these visits that have `most` older ones in their family."""
+    older = visits.alias("older")
+    kin = (
+        select(older.c.id)
+        .filter_by(job_id=visits.c.job_id, family=visits.c.family)
+        .where(older.c.id < visits.c.id)
+    )
+    too_many = update(visits).where(among(visits.c.id, ids), kin.offset(most - 1).exists())
+    if ids:
+        db.execute(too_many.values(state="skipped", code="endless", family=None))
+
+
+def take(db: Connection, job_id: str, count: int) -> list[Record]:
+    """Open the nearest waiting visits."""
+    nearest = (
+        select(visits.c.id).filter_by(job_id=job_id, state="waiting").order_by(visits.c.depth, visits.c.id)
+    )
+    ids = db.scalars(nearest.limit(count)).all()
+    opened = (
+        update(visits).where(among(visits.c.id, ids)).values(state="open", attempts=visits.c.attempts + 1)
+    )
+    return sorted(db.execute(opened.returning(visits)), key=lambda visit: (visit.depth, visit.id))
+
+
+def put_back(db: Connection, job_id: str, state: str) -> None:
+    """Return visits that were interrupted, or that failed, to the frontier."""
+    db.execute(
+        update(visits).filter_by(job_id=job_id, state=state).values(state="waiting", attempts=0, code=None)
+    )
+
+
+def pass_searchable(db: Connection, job_id: str) -> None:
+    """Pages that have not changed need no cataloguing."""
+    needs_it = (
+        select(versions.c.id)
+        .join(pages)
+        .where(versions.c.id == visits.c.version_id, pages.c.version_id == versions.c.id, is_behind)
+    )
+    db.execute(
+        update(visits)
+        .filter_by(job_id=job_id, state="stored")
+        .where(~needs_it.exists())
+        .values(state="ranked")
+    )
+
+
+def inherit(db: Connection, job_id: str, earlier_id: str) -> None:
+    """A job that repeats an earlier result keeps the same versions, and shows the same way."""
+    same = [column for column in visits.c if column.name not in ("id", "job_id")]
+    rows = select(literal(job_id), *same).where(visits.c.job_id == earlier_id).order_by(visits.c.id)
+    db.execute(insert(visits).from_select([visits.c.job_id, *same], rows).on_conflict_do_nothing())
+
+
+def drop_open(db: Connection, job_id: str) -> None:
+    db.execute(delete(visits).filter_by(job_id=job_id, state="open"))
+
+
+def change(db: Connection, ids: Sequence[int], **columns: Any) -> None:
+    db.execute(update(visits).where(among(visits.c.id, ids)).values(columns))
+
+
+def having(
+    db: Connection,
+    job_id: str,
+    states: Collection[str] | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> Sequence[Record]:
+    found = select(visits).filter_by(job_id=job_id).order_by(visits.c.id).limit(limit).offset(offset)
+    return db.execute(found if states is None else found.where(among(visits.c.state, states))).all()
+
+
+def remarked(db: Connection, job_id: str, limit: int) -> Sequence[Record]:
+    """Visits with something to tell, failures first."""
+    found = select(visits).filter_by(job_id=job_id).where(visits.c.message.is_not(None))
+    order = case({"failed": 0, "skipped": 2}, value=visits.c.state, else_=1), visits.c.id
+    return db.execute(found.order_by(*order).limit(limit)).all()
+
+
+def has_more_than(db: Connection, job_id: str, state: str, count: int) -> bool:
+    return (
+        db.scalar(select(visits.c.id).filter_by(job_id=job_id, state=state).offset(count).limit(1))
+        is not None
+    )
+
+
+def tally(db: Connection, job_id: str) -> Sequence[Record]:
+    kinds = visits.c["state", "source", "code", "is_index"]
+    return db.execute(
+        select(*kinds, func.count().label("total")).filter_by(job_id=job_id).group_by(*kinds)
+    ).all()

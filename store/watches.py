@@ -1,0 +1,64 @@
+"""Watched goals, and the changes found in their answers."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from store.rows import Record
+from store.tables import changes, watches
+
+
+def keep(db: Connection, request_key: str, **columns: Any) -> Record:
+    """Watching the same goal again changes its schedule."""
+    watch = insert(watches).values(id=secrets.token_hex(4), request_key=request_key, **columns)
+    return db.execute(
+        watch.on_conflict_do_update(index_elements=["request_key"], set_=columns).returning(watches)
+    ).one()
+
+
+def get(db: Connection, watch_id: str) -> Record | None:
+    return db.execute(select(watches).filter_by(id=watch_id)).first()
+
+
+def listed(db: Connection) -> Sequence[Record]:
+    return db.execute(select(watches).order_by(watches.c.created_at)).all()
+
+
+def due(db: Connection) -> Sequence[Record]:
+    """Locked until the transaction ends, so that one worker alone starts each."""
+    found = select(watches, func.now().label("now")).where(watches.c.next_run_at <= func.now())
+    return db.execute(found.with_for_update(skip_locked=True, key_share=True)).all()
+
+
+def change(db: Connection, watch_id: str, **columns: Any) -> bool:
+    return bool(db.execute(update(watches).filter_by(id=watch_id).values(columns)).rowcount)
+
+
+def remove(db: Connection, watch_id: str) -> bool:
+    return bool(db.execute(delete(watches).filter_by(id=watch_id)).rowcount)
+
+
+def record(db: Connection, watch_id: str, found: Sequence[Mapping[str, Any]]) -> None:
+    if found:
+        db.execute(insert(changes), [{"watch_id": watch_id, "change": change} for change in found])
+
+
+def changes_since(
+    db: Connection, since: datetime | None, after_id: int, watch_id: str | None, limit: int
+) -> Sequence[Record]:
+    """Oldest first. With no starting point, the latest `limit`."""
+    found = (
+        select(changes, watches.c.request["goal"].astext.label("goal"))
+        .join(watches)
+        .where(changes.c.id > after_id)
+    )
+    if since:
+        found = found.where(changes.c.found_at >= since)
+    if watch_id:
+        found = found.where(changes.c.watch_id == watch_id)
+    rows = db.execute(found.order_by(changes.c.id if after_id or since else changes.c.id.desc()).limit(limit))
+    return sorted(rows, key=lambda row: row.id)

@@ -1,0 +1,53 @@
+"""Making stored pages searchable."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement
+
+from ranking.bm25 import saturated
+from ranking.terms import terms
+from store import catalog, pages
+from store.database import Database
+from workers.copies import Copy
+
+BATCH = 24
+
+
+def catalogue(database: Database, version_ids: Iterable[int]) -> None:
+    with database.connect() as db:
+        rows = pages.read_versions(db, version_ids)
+    entries = [entry_of(Copy.of_row(row), row.page_id, id) for id, row in rows.items()]
+    with database.begin() as db:
+        catalog.replace(db, entries)
+
+
+def catch_up(database: Database, where: ColumnElement[bool], most: int) -> int:
+    """A goal's pages are catalogued when first searched, which spares each crawl that time.
+
+    Returns how many pages are still behind, counted up to `most`.
+    """
+    with database.connect() as db:
+        behind = catalog.behind(db, where, 2 * most)
+    for start in range(0, min(len(behind), most), BATCH):
+        catalogue(database, behind[start : min(start + BATCH, most)])
+    return len(behind[most:])
+
+
+def entry_of(copy: Copy, page_id: int = 0, version_id: int = 0) -> catalog.Entry:
+    candidates = list(copy.candidates())
+    rows = [
+        (
+            c.ordinal,
+            c.digest,
+            c.start,
+            c.text,
+            list(c.heading_path),
+            c.anchor,
+            c.prefix,
+            c.suffix,
+            c.kind,
+            c.addresses_ai,
+        )
+        for c in candidates
+    ]
+    return catalog.Entry(page_id, version_id, rows, [saturated(terms(c.search_text)) for c in candidates])

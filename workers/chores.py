@@ -1,0 +1,38 @@
+"""What a standing worker does unasked: starting what is due, and deleting what is old."""
+
+import logging
+
+from store import pruning, sites, watches
+from store.database import OUTAGES
+from workers.durations import next_run
+from workers.jobs import create
+from workers.requests import IndexRequest
+from workers.services import Services
+
+log = logging.getLogger(__name__)
+
+INTERVAL_S = 3600
+
+
+def start_what_is_due(services: Services) -> None:
+    """The next run is counted from now, so any number of missed ones make one."""
+    with services.transaction() as transaction:
+        db = transaction.db
+        for site in sites.due(db):
+            request = IndexRequest.model_validate({**site.request, "max_age": 0})
+            if create(transaction, request, site.is_trusted, site_id=site.id):
+                log.info("Started the scheduled crawl of %s", site.name)
+            sites.change(db, site.id, next_run_at=next_run(site.every, site.now))
+        for watch in watches.due(db):
+            transaction.submit("watch", watch.id, None)
+            watches.change(db, watch.id, next_run_at=next_run(watch.every, watch.now))
+
+
+def tidy(services: Services) -> None:
+    try:
+        with services.transaction() as transaction:
+            if pruned := pruning.prune(transaction.db, services.options.keep_jobs):
+                pruning.drop_unused_vectors(transaction.db)
+                log.info("Deleted %d old jobs", pruned)
+    except OUTAGES as error:
+        log.warning("Old jobs were not pruned this time: %s", str(error).partition("\n")[0])

@@ -1,0 +1,181 @@
+"""From the pages that a spider read to the result, with or without a store."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from pydantic import BaseModel
+
+from crawler.urls import page_key
+from ranking.cascade import VectorSource
+from ranking.links import LinkScorer
+from ranking.passages import Verdict
+from ranking.ranker import Ranker
+from workers import budget, reading_on
+from workers.copies import Copy
+from workers.errors import GoalcrawlError
+from workers.locating import locate
+from workers.requests import CrawlRequest, FetchRequest, LinksRequest, LiveRequest, MapRequest, start_urls
+from workers.results import Link, Passage, Problem, Progress, Result, Stats, StopReason
+from workers.steps import with_skipped
+from workers.text_form import link_line, page_note
+
+
+class Walk(BaseModel):
+    """How a spider's run ended."""
+
+    stopped_because: StopReason
+    skipped: dict[str, int] = {}
+    unread: list[Link] = []
+
+
+class Inquiry:
+    """One request's pages, ranked as they come."""
+
+    def __init__(
+        self,
+        job_id: str,
+        request: LiveRequest,
+        ranker: Ranker,
+        *,
+        vectors: VectorSource | None = None,
+        memo: dict[str, float] | None = None,
+    ) -> None:
+        self.job_id = job_id
+        self.request = request
+        self.copies: dict[str, Copy] = {}
+        self.verdicts: list[Verdict] = []  # one for each window
+        goal = None if isinstance(request, LinksRequest) else request.ranking_goal
+        self.cascade = ranker.start(goal, vectors=vectors, memo=memo) if goal else None
+        self._ranker = ranker
+
+    def add(self, copies: Sequence[Copy]) -> None:
+        for copy in sorted(copies, key=lambda copy: copy.url):
+            self.copies[copy.url] = copy
+            if self.cascade:
+                self.cascade.add(copy.candidates(page_note(copy.cited, self.request.kind)))
+
+    def assess(self) -> None:
+        """Only a crawl stops early, so nothing else pays for a verdict on the way."""
+        is_needed = isinstance(self.request, CrawlRequest)
+        self.verdicts.append(self.cascade.assess() if self.cascade and is_needed else "uncertain")
+
+    def preview(self, stats: Stats) -> Result:
+        shell = self._shell(stats)
+        shell.status, shell.progress = "running", Progress()
+        return self._with_passages(shell) if self.cascade else shell
+
+    def conclude(self, walk: Walk, stats: Stats, around: Passage | None = None) -> Result:
+        request = self.request
+        shell = self._shell(with_skipped(stats, walk.skipped))
+        shell.stats.stopped_because = walk.stopped_because
+        if walk.stopped_because == "cancelled":
+            shell.status = "cancelled"
+        elif not self.copies:
+            raise _nothing_read(stats, request)
+        if isinstance(request, LinksRequest):
+            return self._with_links(shell, self._page_links(request))
+        if isinstance(request, MapRequest):
+            return self._with_links(shell, self._site_links(walk.unread)[: request.limit])
+        if isinstance(request, FetchRequest) and not self.cascade:
+            return budget.fit(
+                self._ranker, request.max_tokens, shell, partial(self._in_order, shell, request, around)
+            )
+        shell.links = walk.unread
+        return self._with_passages(shell)
+
+    def _shell(self, stats: Stats) -> Result:
+        texts = (copy.document.markdown for copy in self.copies.values())
+        figures = {
+            "max_tokens": self.request.max_tokens,
+            "tokens_read": budget.estimate_tokens(self._ranker, texts),
+        }
+        return Result(
+            id=self.job_id,
+            kind=self.request.kind,
+            status="done",
+            goal=self.request.goal,
+            stats=stats.model_copy(update=figures),
+        )
+
+    def _with_passages(self, shell: Result) -> Result:
+        assert self.cascade
+        pages = {url: copy.cited for url, copy in self.copies.items()}
+        return budget.with_passages(self._ranker, self.cascade, self.request.max_tokens, shell, pages)
+
+    def _in_order(self, shell: Result, request: FetchRequest, around: Passage | None, room: int) -> Result:
+        result = shell.model_copy(deep=True)
+        places = {page_key(url): place for place, url in enumerate(request.urls)}
+        copies = sorted(
+            self.copies.values(), key=lambda copy: places.get(page_key(copy.asked_as or copy.url), 0)
+        )
+        if around is None or not copies:
+            result.pages = reading_on.share_out(copies, request.offset, room, self._ranker.count_tokens)
+            return result
+        found = locate(around, copies[0].document)
+        if found is None:
+            message = (
+                f"Passage {around.id} is no longer on {copies[0].url}. Fetch the page with a goal instead."
+            )
+            raise GoalcrawlError("passage_gone", message)
+        result.pages = [
+            reading_on.around(copies[0], (found.start, found.end), room, self._ranker.count_tokens)
+        ]
+        return result
+
+    def _with_links(self, shell: Result, links: list[Link]) -> Result:
+        def fill(room: int) -> Result:
+            result = shell.model_copy(deep=True)
+            left = room
+            for link in links:
+                left -= self._ranker.count_tokens(link_line(link)) + 1 if room else 0
+                if left < 0:
+                    message = f"{len(links) - len(result.links)} more links did not fit. Raise max_tokens."
+                    result.stats.degraded.insert(0, Problem(code="over_budget", message=message))
+                    break
+                result.links.append(link)
+            return result
+
+        return budget.fit(self._ranker, self.request.max_tokens, shell, fill)
+
+    def _page_links(self, request: LinksRequest) -> list[Link]:
+        found = [link for copy in self.copies.values() for link in copy.document.links]
+        goal = request.ranking_goal
+        scores = LinkScorer(goal).score(found) if goal else [0.0] * len(found)
+        links: dict[str, Link] = {}
+        own_keys = set(map(page_key, self.copies))
+        for score, link in sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0]):
+            if (key := page_key(link.url)) not in own_keys and (key in links or len(links) < request.limit):
+                best = links.setdefault(key, Link(url=link.url, score=round(score, 3) if goal else None))
+                best.title = best.title or link.text
+        return list(links.values())
+
+    def _site_links(self, unread: Sequence[Link]) -> list[Link]:
+        """The pages that were read come first, since more is known of them."""
+        if self.cascade is None:
+            return [*(Link(url=url, title=copy.document.title) for url, copy in self.copies.items()), *unread]
+        self.cascade.select(0)
+        scores = self.cascade.page_scores()
+        read = [
+            Link(
+                url=url, title=copy.document.title, score=round(scores.get(url, 0), 3), summary=_summary(copy)
+            )
+            for url, copy in self.copies.items()
+        ]
+        return [*sorted(read, key=lambda link: -(link.score or 0)), *unread]
+
+
+def _summary(copy: Copy) -> str:
+    """The page's first line of prose, which is more often its own than its description is."""
+    prose = (candidate.text for candidate in copy.candidates() if candidate.kind == "prose")
+    lines = (line for text in prose for line in text.splitlines() if line[:1].isalnum() and len(line) > 40)
+    return " ".join(next(lines, copy.document.description).split())[:160]
+
+
+def _nothing_read(stats: Stats, request: LiveRequest) -> GoalcrawlError:
+    if not stats.failed:
+        url = start_urls(request)[0]
+        return GoalcrawlError(
+            "timeout", f"{url} was not read within {request.max_seconds:g} s. Allow more seconds."
+        )
+    first, others = stats.failed[0], len(stats.failed) - 1
+    return GoalcrawlError(first.code, first.message + (f" The other {others} failed too." if others else ""))

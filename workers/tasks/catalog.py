@@ -1,0 +1,46 @@
+"""Make a batch of a site's new pages searchable. After the last one, finish the job and ask for vectors."""
+
+from store import catalog, pruning, sites, visits
+from store.rows import Record
+from workers import steps
+from workers.cataloguing import BATCH, catalogue, entry_of
+from workers.jobs import finish_in
+from workers.quarantine import try_each_page
+from workers.results import Result
+from workers.tasks import Run
+
+
+def run(run: Run) -> None:
+    job = run.open_job()
+    if job is None:
+        return
+    database = run.services.database
+    try_each_page(run, entry_of)
+    with database.connect() as db:
+        visits.pass_searchable(db, job.id)
+        batch = visits.having(db, job.id, ["stored"], limit=BATCH)
+    if batch:
+        catalogue(database, [visit.version_id for visit in batch])
+        with run.services.transaction() as transaction:
+            visits.change(transaction.db, [visit.id for visit in batch], state="ranked")
+            transaction.submit("catalog", job.id, job.id)
+    elif "walk" in job.notes:
+        _finish(run, job)
+
+
+def _finish(run: Run, job: Record) -> None:
+    services = run.services
+    with services.database.connect() as db:
+        stats, _ = steps.stored_stats(db, job.id, are_named=False)
+        site = sites.find(db, id=job.site_id)
+        if stats.pages_fetched > BATCH:
+            catalog.tidy(db)
+    stats.stopped_because = job.notes["walk"]["stopped_because"]
+    result = Result(id=job.id, kind="index", status="done", site=site.name if site else None, stats=stats)
+    if stats.stopped_because == "cancelled":
+        result.status = "cancelled"
+    with services.transaction() as transaction:
+        finish_in(transaction.db, result)
+        if site and result.status == "done":
+            pruning.drop_earlier_frontiers(transaction.db, site.id, job.id)
+            transaction.submit("embed", sites.lacking_vectors(services.embedders, site.id), job.id)

@@ -1,0 +1,86 @@
+"""From a request to the spider that serves it, with or without a store."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+
+from crawler.document import ReadOptions
+from crawler.guard import Guard
+from crawler.handler import Line
+from crawler.pages import Memory
+from crawler.scope import Scope
+from crawler.spiders.base import Terms
+from crawler.spiders.goal import GoalSpider, Quest
+from crawler.spiders.journal import Journal
+from crawler.spiders.known import KnownPagesSpider
+from crawler.web import Web
+from ranking.links import LinkScorer
+from workers.conclusions import Walk
+from workers.requests import (
+    CrawlRequest,
+    FetchRequest,
+    IndexRequest,
+    LinksRequest,
+    LiveRequest,
+    MapRequest,
+    start_urls,
+)
+from workers.results import Link
+
+UNREAD_LINKS = 3
+
+
+def terms_for(
+    request: LiveRequest | IndexRequest,
+    web: Web,
+    memory: Memory,
+    *,
+    asked_at: datetime,
+    is_trusted: bool,
+    is_called_off: Callable[[], bool],
+) -> Terms:
+    guard = Guard.of(web.options.allow_private, start_urls(request) if is_trusted else ())
+    fresh_after = asked_at - timedelta(seconds=request.max_age)
+    if isinstance(request, IndexRequest):
+        reading = ReadOptions(keep_html=request.keep_html)
+        return Terms(Line(web, guard, is_batch=True), memory, fresh_after, is_called_off, reading=reading)
+    reading = (
+        ReadOptions(request.format, request.select, request.keep_html)
+        if isinstance(request, FetchRequest)
+        else ReadOptions()
+    )
+    return Terms(Line(web, guard), memory, fresh_after, is_called_off, request.max_seconds, reading)
+
+
+def walk(request: LiveRequest, terms: Terms, journal: Journal, leads: Sequence[str] = ()) -> Walk:
+    web = terms.line.web
+    if isinstance(request, FetchRequest | LinksRequest):
+        needs_links = isinstance(request, LinksRequest)
+        known = KnownPagesSpider(terms, journal, start_urls(request), needs_links=needs_links)
+        return Walk(stopped_because=web.crawl(known))
+    spider = GoalSpider(terms, journal, _quest(request, leads))
+    stopped_because = web.crawl(spider)
+    unread = spider.frontier.best_unread(request.limit if isinstance(request, MapRequest) else UNREAD_LINKS)
+    return Walk(
+        stopped_because=stopped_because,
+        skipped=dict(spider.frontier.skipped),
+        unread=[
+            Link(
+                url=link.url.partition("#")[0],
+                title=link.text,
+                score=round(score, 3) if request.goal else None,
+            )
+            for link, score in unread
+        ],
+    )
+
+
+def _quest(request: CrawlRequest | MapRequest, leads: Sequence[str]) -> Quest:
+    goal = request.ranking_goal
+    return Quest(
+        Scope(request.url, "web" if request.other_sites else "host", request.include, request.exclude),
+        LinkScorer(goal) if goal else None,
+        request.max_pages,
+        request.max_depth,
+        leads,
+        enough_urls=request.limit if isinstance(request, MapRequest) and not goal else None,
+    )
