@@ -5,13 +5,20 @@ A passage's score is the sum, over the goal's terms, of `idf(...) * saturated(..
 
 import math
 from collections import Counter
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Number = TypeVar("Number", float, "NDArray[np.float64]")
 
 K1 = 1.2
 B = 0.6
 AVERAGE_TERMS = 90  # fixed, so that stored weights do not depend on the rest of the site
 
 
-def saturate(count: int, length: int) -> float:
+def saturate(count: Number, length: Number) -> Number:
     """The weight of a term that stands `count` times among `length` terms."""
     return count * (K1 + 1) / (count + K1 * (1 - B + B * length / AVERAGE_TERMS))
 

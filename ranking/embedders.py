@@ -10,10 +10,10 @@ from safetensors.numpy import load_file
 
 from ranking.encoder import Encoder
 from ranking.hub import read_settings
-from ranking.static import Vectors, mean_vectors, unit_rows
+from ranking.static import Vectors, mean_vectors, token_ids, unit_rows
 from ranking.tokens import load_tokenizer
 
-MAX_TOKENS = 192
+MAX_TOKENS = 112  # found as many answers as 192, in four fifths of the time
 
 
 class Embedder(Protocol):
@@ -73,7 +73,7 @@ class TableEmbedder:
             self._table[unknown] = 0
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        return mean_vectors(texts, self._tokenizer, self._table)
+        return mean_vectors([token_ids(self._tokenizer, text) for text in texts], self._table)
 
     def embed_goal(self, text: str) -> Vectors:
         vector: Vectors = self.embed_passages([text])[0]

@@ -15,7 +15,10 @@ from ranking.encoder import Encoder
 from ranking.errors import RankingError
 from ranking.hub import find_tokenizer, find_weights, read_settings
 from ranking.judges import Reranker
+from ranking.lexicon import Lexicon, bundled_lexicon, model_lexicon
 from ranking.options import RankingOptions
+from ranking.recent import Recent
+from ranking.static import Vectors
 from ranking.tokens import load_tokenizer
 
 RETRY_AFTER_S = 300  # a hub that is down is not asked again for each goal
@@ -28,6 +31,8 @@ class Models:
 
     def __init__(self, options: RankingOptions) -> None:
         self.options = options
+        self.recent_vectors = Recent[Vectors](8192)  # 13 MB
+        self.recent_judgements = Recent[float](8192)
         self._threads = ThreadPoolExecutor(options.threads or _usable_cores(), "goalcrawl-model")
         self._loaded: dict[tuple[str, str], Any] = {}
         self._failed: dict[tuple[str, str], tuple[float, RankingError]] = {}
@@ -38,6 +43,12 @@ class Models:
 
     def reranker(self, name: str) -> Reranker:
         return self._once("reranker", name, lambda name: Reranker(name, self._encoder(*self._files(name))))
+
+    def lexicon(self, name: str) -> Lexicon:
+        """An embedder's own word vectors, if its files show them."""
+        return self._once(
+            "lexicon", name, lambda name: model_lexicon(self._files(name)[0]) or bundled_lexicon()
+        )
 
     def tokenizer(self, name: str) -> CompiledTokenizer:
         progress = self.options.show_progress

@@ -4,11 +4,21 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 Verdict = Literal["answered", "uncertain", "not_found"]
 
-_LINK_TARGET = re.compile(r"\]\((?:[^()\s]|\([^()\s]{0,200}\)){0,2000}+\)")
+MAX_HEADING_CHARS = 80
+
+# Link targets, fences, table rules and emphasis would cost the models a ninth of their time.
+_MARKUP = re.compile(
+    r"""(?=[`*(|#])(?:^```.*\n?|^\|[-|:\ ]+\|$|^\#{1,6}\ |`+|\*\*?(?=\w)|(?<=\w)\*\*?
+        |(?<=\])\((?:[^()\s]|\([^()\s]{0,200}\)){0,500}+\))""",
+    re.MULTILINE | re.VERBOSE,
+)
+_SECTION_NUMBER = re.compile(r"^(?:\d+\.)+\s+")
+_SITE_NAME = re.compile(r" [-|–—·] ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +55,8 @@ class Candidate:
 
     @property
     def search_text(self) -> str:
-        """What is indexed and embedded: the heading path, then the text without its link targets."""
-        return f"{' > '.join(self.heading_path)}\n{_LINK_TARGET.sub(']', self.text).strip()}"
+        """What is indexed and embedded: the page's name and the heading path, then the bare text."""
+        return f"{_context(self.title, self.heading_path)}\n{_MARKUP.sub('', self.text).strip()}"
 
     @property
     def digest(self) -> bytes:
@@ -85,3 +95,11 @@ class Selection:
 def content_hash(text: str) -> bytes:
     """16 bytes that name a text in caches and in the store."""
     return hashlib.sha256(text.encode()).digest()[:16]
+
+
+@lru_cache(maxsize=1024)
+def _context(title: str, heading_path: tuple[str, ...]) -> str:
+    name = _SITE_NAME.split(title, maxsplit=1)[0]
+    named = not name or (heading_path and name.casefold() in heading_path[0].casefold())
+    headings = heading_path if named else (name, *heading_path)
+    return " > ".join(_SECTION_NUMBER.sub("", heading)[:MAX_HEADING_CHARS] for heading in headings)

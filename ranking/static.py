@@ -16,14 +16,17 @@ MAX_CHARS = 4000  # the mean of more says nothing new
 
 def embed_static(texts: Sequence[str]) -> Vectors:
     """One row of 256 numbers for each text: of unit length, or all zero for an empty text."""
-    return mean_vectors(texts, bundled_tokenizer(), _bundled_table())
+    return mean_vectors([token_ids(bundled_tokenizer(), text) for text in texts], bundled_table())
 
 
-def mean_vectors(texts: Sequence[str], tokenizer: CompiledTokenizer, table: Vectors) -> Vectors:
+def token_ids(tokenizer: CompiledTokenizer, text: str) -> list[int]:
+    return tokenizer.encode(text[:MAX_CHARS], add_special_tokens=False, encode_special_tokens=True).ids
+
+
+def mean_vectors(texts: Sequence[list[int]], table: NDArray[np.floating]) -> Vectors:
     sums = np.zeros((len(texts), table.shape[1]), np.float32)
-    for row, text in zip(sums, texts, strict=True):
-        encoding = tokenizer.encode(text[:MAX_CHARS], add_special_tokens=False, padding=None, truncation=None)
-        table.take(encoding.ids, axis=0).sum(axis=0, out=row)
+    for row, ids in zip(sums, texts, strict=True):
+        table.take(ids, axis=0).sum(axis=0, out=row)
     return unit_rows(sums)
 
 
@@ -39,7 +42,7 @@ def bundled_tokenizer() -> CompiledTokenizer:
 
 
 @cache
-def _bundled_table() -> Vectors:
+def bundled_table() -> Vectors:
     (table,) = load_file(_wordllama_file("weights/l2_supercat_256.safetensors")).values()
     return table.astype(np.float32)
 

@@ -3,17 +3,21 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
 # Scripts written without spaces: kana, Han, Hangul syllables and Thai.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 MAX_TERM_CHARS = 64  # longer runs are hashes and encoded data
+MAX_KNOWN_WORDS = 100_000  # about 20 MB
 
 # Indic vowel signs are not \w, yet stand inside words.
 _LETTERS = rf"(?:[^\W{UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff]+)++"
 _TOKEN = re.compile(rf"{_LETTERS}(?:(?:[.\-]|::){_LETTERS})*+|[{UNSPACED}]+|[:=<>!&~^@+?\-]{{2,}}")
+_SWITCH = re.compile(
+    r"(?<![\w\\%-])(?:\\|--?|%)[A-Za-z]{1,30}(?![\w-])", re.ASCII
+)  # -j, --amend, \timing, %Y
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _JOINT = re.compile(r"[.\-]|::")
 _SEAM = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -36,31 +40,39 @@ _stemmer_lock = threading.Lock()  # a stemmer keeps state between calls
 
 def terms(text: str) -> list[str]:
     """Every term of a text, in order and with repeats."""
-    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
-    return [
-        term for token in tokens for term in (_expand(token) if len(token) <= 16 else _expand_long(token))
-    ]
+    return list(chain.from_iterable(map(_known_words.__getitem__, text.split())))
 
 
 def goal_terms(text: str) -> list[str]:
     """A goal's distinct terms, less question and stop words, unless it holds nothing else."""
-    return list(dict.fromkeys(terms(_STOP_WORDS.sub(" ", text)) or terms(text)))
+    return list(dict.fromkeys(terms(without_stop_words(text))))
 
 
-def _expand_long(token: str) -> tuple[str, ...]:
-    """Keeps a page of endless words out of the cache."""
-    if len(token) <= MAX_TERM_CHARS:
-        return _expand(token)
-    if _UNSPACED.match(token):
-        return _pairs(token)
-    return tuple(
-        term for word in _JOINT.split(token) if len(word) <= MAX_TERM_CHARS for term in _expand(word)
-    )
+def without_stop_words(text: str) -> str:
+    rest = _STOP_WORDS.sub(" ", text)
+    return rest if terms(rest) else text
 
 
-@lru_cache(maxsize=1 << 16)
+class _KnownWords(dict[str, tuple[str, ...]]):
+    """The terms of each run between spaces. A bounded cache that is read at the speed of a dict."""
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        tokens = _TOKEN.findall(unicodedata.normalize("NFKC", word))
+        found = (*_SWITCH.findall(word), *chain.from_iterable(map(_expand, tokens)))
+        if len(word) <= MAX_TERM_CHARS:
+            if len(self) >= MAX_KNOWN_WORDS:
+                self.clear()
+            self[word] = found
+        return found
+
+
+_known_words = _KnownWords()
+
+
 def _expand(token: str) -> tuple[str, ...]:
     """`os.cpu_count` gives itself, `os`, `cpu_count`, `cpu` and `count`."""
+    if token.isascii() and token.isalpha() and token[1:].islower() and len(token) <= MAX_TERM_CHARS:
+        return (_stem(token),)
     if _UNSPACED.match(token):
         return _pairs(token)
     if not any(map(str.isalnum, token)):
@@ -72,7 +84,7 @@ def _expand(token: str) -> tuple[str, ...]:
         if parts and parts != [word]:
             found.append(_stem(word))
         found.extend(map(_stem, parts))
-    return tuple(found)
+    return tuple(term for term in found if len(term) <= MAX_TERM_CHARS)
 
 
 def _pairs(run: str) -> tuple[str, ...]:

@@ -1,0 +1,48 @@
+"""Pages that mention everything and explain nothing yield to the real page, unless the goal asks for them."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+
+@dataclass(frozen=True)
+class PageKind:
+    page: re.Pattern[str]  # searched in the URL's path and in the title
+    goal: re.Pattern[str]
+    handicap: float  # in the log-odds of the cheap score
+
+
+def _kind(page: str, goal: str, handicap: float) -> PageKind:
+    return PageKind(re.compile(page, re.I | re.M), re.compile(goal, re.I), handicap)
+
+
+PAGE_KINDS = (
+    _kind(
+        r"change[-_ ]?log|rel(?:ease)?[-_ ]?(?:notes|log|history)|/releases?[-/.]|/changes\b|what.?s[-_ ]?new",
+        r"\b(?:versions?|releases?|released|changelog|changed|added|introduced|deprecated|removed|since)\b"
+        r"|\bnew in\b|\bwhat.s new\b|版本|更新",
+        1.5,
+    ),
+    _kind(
+        r"/(?:gen|book|keyword[-_]?|py-mod)index|/index-(?:all|files)|/(?:contents|sitemap|toc)\.\w+$|/class-use/",
+        r"\b(?:contents|list of|overview)\b|目录|索引",
+        3.0,
+    ),
+    _kind(
+        r"/print(?:\.html|/|$)|/_print/|/single-?page|/all\.html$",
+        r"\bprint(?:able)? (?:view|version)\b",
+        3.0,
+    ),
+    _kind(
+        r"/_modules/|/_sources/|/src-html/|/src/.+\.\w+\.html$", r"\bsource\b|\bimplement|源码|源代码", 3.0
+    ),
+)
+LINK_LIST_HANDICAP = 1.0
+
+
+def page_handicap(url: str, title: str, goal: str) -> float:
+    described = f"{urlsplit(url).path}\n{title}"
+    handicaps = (
+        kind.handicap for kind in PAGE_KINDS if kind.page.search(described) and not kind.goal.search(goal)
+    )
+    return max(handicaps, default=0.0)

@@ -1,0 +1,74 @@
+"""What can be learned of a page's passages in about a tenth of a millisecond each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranking.lexicon import Lexicon, WordMatcher, bundled_lexicon
+from ranking.passages import Candidate, Goal, content_hash
+from ranking.priors import LINK_LIST_HANDICAP, page_handicap
+from ranking.static import embed_static, mean_vectors
+from ranking.terms import goal_terms, terms
+
+Scores = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Each has a row for each passage."""
+
+    digests: NDArray[np.void]
+    counts: Scores  # of each term
+    in_heading: Scores  # 1 for each term of the nearest heading
+    lengths: Scores  # in terms
+    likeness: Scores  # of each word to the passage's nearest token
+    cosines: Scores  # of the static embeddings, for each part of the goal
+    handicaps: Scores
+
+
+class SignalReader:
+    def __init__(self, goal: Goal, parts: Sequence[str], lexicon: Lexicon) -> None:
+        keywords = " ".join(goal.keywords)
+        queries = [f"{part} {keywords}".strip() for part in parts]
+        self._goal_text = f"{goal.text} {keywords}"
+        self._vectors = embed_static(queries)
+        self._matcher = matcher = WordMatcher(lexicon, queries)
+        wanted = [[*goal_terms(part), *terms(keywords)] for part in parts]
+        self.terms = list(dict.fromkeys(chain(*wanted, matcher.terms)))
+        self._columns = {term: column for column, term in enumerate(self.terms)}
+        self.word_columns = [self._columns[term] for term in matcher.terms]
+        self.part_terms = np.array([[term in part for term in self.terms] for part in wanted], float)
+        self.part_words = np.array(
+            [[word in part for word in matcher.words] for part in matcher.words_of], float
+        )
+
+    def read(self, page: Sequence[Candidate]) -> Signals:
+        texts = [candidate.search_text for candidate in page]
+        found = list(map(terms, texts))
+        counts = self._count(found)
+        bundled, lexicon = bundled_lexicon(), self._matcher.lexicon
+        ids = list(map(bundled.ids, texts))
+        likeness = self._matcher.likeness(ids if lexicon is bundled else list(map(lexicon.ids, texts)))
+        handicap = page_handicap(page[0].url, page[0].title, self._goal_text)
+        return Signals(
+            digests=np.array(list(map(content_hash, texts)), "V16"),
+            counts=counts,
+            in_heading=self._count([terms("".join(c.heading_path[-1:])) for c in page]).clip(0, 1),
+            lengths=np.array(list(map(len, found)), float),
+            likeness=np.maximum(likeness, counts[:, self.word_columns].clip(0, 1)),
+            cosines=(mean_vectors(ids, bundled.table) @ self._vectors.T).astype(float),
+            handicaps=np.array([handicap + LINK_LIST_HANDICAP * (c.kind == "links") for c in page]),
+        )
+
+    def _count(self, found: list[list[str]]) -> Scores:
+        columns, width = self._columns, len(self.terms)
+        cells = [
+            row * width + columns[term]
+            for row, passage in enumerate(found)
+            for term in filter(columns.__contains__, passage)
+        ]
+        counts = np.bincount(np.array(cells, np.intp), minlength=len(found) * width)
+        return counts.reshape(len(found), width).astype(float)
