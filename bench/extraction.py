@@ -18,6 +18,8 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
+
 from bench import sites
 from bench.questions import QUESTIONS, Question, letters, read_questions
 from crawler.document import ReadOptions
@@ -25,6 +27,7 @@ from crawler.readers import read
 
 PARTS = ("evidence", "wcxb", "speed", "scaling")
 ROUNDS = 3  # the best counts, since other work on the machine only ever slows a round
+SCALING_ROUNDS = 7
 
 # Each tool runs in a process of its own, and prints the CPU-seconds that it took over the pages named.
 TIMER = """
@@ -125,14 +128,16 @@ def report_speed(questions: list[Question], peers: str | None) -> None:
 def report_scaling() -> None:
     print("A page of 50,000 parts against one of 5,000")
     for name, (kind, opening, part) in SHAPES.items():
-        small, large = (_cost(kind, opening + "".join(map(part, range(n)))) for n in (5_000, 50_000))
-        print(f"  {name:20}{large[0] / small[0]:5.1f}x the time, {large[1] / small[1]:5.1f}x the memory")
+        small, large = (opening + "".join(map(part, range(count))) for count in (5_000, 50_000))
+        # A short run is more often lucky, so the best of each would not be a fair pair.
+        rounds = [_cost(kind, large) / _cost(kind, small) for _ in range(SCALING_ROUNDS)]
+        time, memory = np.median(rounds, axis=0)
+        print(f"  {name:20}{time:5.1f}x the time, {memory:5.1f}x the memory")
 
 
-def _cost(kind: str, page: str) -> list[float]:
-    command = [sys.executable, "-c", SCALER, kind]
-    runs = [subprocess.check_output(command, input=page.encode()).split() for _ in range(ROUNDS)]
-    return [min(map(float, column)) for column in zip(*runs, strict=True)]
+def _cost(kind: str, page: str) -> np.ndarray:
+    printed = subprocess.check_output([sys.executable, "-c", SCALER, kind], input=page.encode())
+    return np.array(printed.split(), dtype=float)
 
 
 def main() -> None:

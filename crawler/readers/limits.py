@@ -1,4 +1,4 @@
-"""What a reader refuses. docs/reading.md states each limit beside the largest real case seen."""
+"""What a reader refuses. Each limit is well above real use, and stated in docs/reading.md."""
 
 from crawler.errors import Skipped
 

@@ -13,7 +13,8 @@ _MOUNT_POINT = re.compile(
     r"_*(?:root|app|next|nuxt|gatsby|docusaurus|svelte|main|content|swagger-ui|redoc\S*)"
 )
 _WAITING = re.compile(
-    r"^\W*loading(?:\W*| \w+(?:\.\.\.|…))$|please wait|(?:enable|requires?|needs?) javascript|加载中|読み込み中",
+    r"^\W*loading(?:\W*| \w+(?:\.\.\.|…))$|please wait"
+    r"|(?:enable|requires?|needs?) javascript|加载中|読み込み中",
     re.IGNORECASE | re.MULTILINE,
 )
 _PROGRAMS = ("", "module", "text/javascript", "application/javascript")
