@@ -30,7 +30,8 @@ from bench.report import Outcome, print_report
 from store.embedded import EmbeddedPostgres
 
 MODES = ("crawl", "kept", "fetch", "query", "crawl4ai", "bm25")
-OWN_STORE = ("kept", "query")  # served at an address of their own, so that no other mode empties it
+CRAWLS = ("crawl", "crawl4ai")
+KEEP_THE_STORE = ("kept", "query")  # each mode has the site at a port of its own, so no other empties it
 
 
 @dataclass
@@ -64,7 +65,7 @@ class SiteRun:
             yield from (self._ask_goalcrawl(question, max_tokens) for max_tokens in self.budgets)
 
     def _ask_goalcrawl(self, question: Question, max_tokens: int) -> Outcome:
-        if self.mode not in OWN_STORE:
+        if self.mode not in KEEP_THE_STORE:
             self._forget()
         sites.take_log(self.start_url)
         goal, options = question.question, {"max_tokens": max_tokens, "precise": self.precise}
@@ -111,7 +112,7 @@ class SiteRun:
             mode=self.mode,
             max_tokens=max_tokens,
             answerable=bool(question.needs),
-            fetched=question.is_fetched_in(set(map(file_of, requests))) if "crawl" in self.mode else None,
+            fetched=question.is_fetched_in(set(map(file_of, requests))) if self.mode in CRAWLS else None,
             present=question.is_answered_by(passages),
             on_top=question.is_answered_by(passages[: len(question.needs)]),
             tokens=baselines.count_tokens(result.text() if result else "\n".join(passages)),

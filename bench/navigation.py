@@ -2,7 +2,7 @@
 
 It walks the frontier over the sites' files in windows of four, with no early stop. Index files and
 missing files count as pages. `--fit` also prints the weights for ranking/links.py that fit these walks
-best (a softmax over the unread pages at each choice), and how each site fares with weights fitted on the others.
+best (a softmax over the unread pages at each choice), and how each site fares with the others' weights.
 """
 
 import argparse

@@ -11,8 +11,10 @@ from crawler.document import Document, Link
 from crawler.editions import AWAY, preference
 from crawler.indexes.listing import is_gateway, with_definitions
 from crawler.indexes.queue import IndexQueue
+from crawler.readers.links import MAX_TEXT_CHARS
+from crawler.readers.text import one_line, shorten
 from crawler.scope import Scope
-from crawler.urls import page_key, without_fragment
+from crawler.urls import page_key, request_url, without_fragment
 
 PAGES_BEFORE_SLOW_INDEXES = 4
 LEAST_SHARE = 0.0
@@ -125,13 +127,15 @@ class Frontier:
             pages = [(page, score) for page, score in pages if score >= LEAST_SHARE * pages[0][1]]
         for page, _ in pages:
             self.mark_read(page.link.url)
-        visits = [
-            Visit(without_fragment(page.link.url), page.depth, page.parent, score) for page, score in pages
-        ]
+        visits = [Visit(request_url(page.link.url), page.depth, page.parent, score) for page, score in pages]
         return [*(Visit(url, is_index=True) for url in files), *visits]
 
     def best_unread(self, count: int) -> list[tuple[Link, float]]:
-        return [(page.link, score) for page, score in self._best(count)]
+        """Fit to be shown: what an index says has been through no reader."""
+        return [
+            (Link(request_url(page.link.url), shorten(one_line(page.link.text), MAX_TEXT_CHARS)), score)
+            for page, score in self._best(count)
+        ]
 
     def _best(self, count: int) -> list[tuple[_Unread, float]]:
         if self._scorer is None:

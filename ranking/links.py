@@ -12,34 +12,23 @@ from ranking.bm25 import K1, B, idf
 from ranking.goals import MAX_GOAL_CHARS, goal_parts
 from ranking.matching import TermCounter, WordVectors, pieces
 from ranking.passages import Goal
+from ranking.priors import PAGE_KINDS
 from ranking.static import Vectors, unit_rows
 from ranking.terms import goal_terms, terms
 
 # Log-odds for each unit of evidence, from `python -m bench.navigation --fit`.
 WEIGHTS = {
-    "best_link": 1.5,  # the goal's terms in one link, its surroundings and the URL
-    "all_links": 1.5,  # BM25 over all links to the page
-    "link_meaning": 7.0,  # the nearest links by static embedding; several near ones count for more
-    "url_meaning": 3.5,
+    "best_link": 2.2,  # the goal's terms in one link, its surroundings and the URL
+    "all_links": 0.5,  # BM25 over all links to the page
+    "link_meaning": 7.8,  # the nearest links by static embedding; several near ones count for more
+    "url_meaning": 2.0,
     "text": 3.6,  # BM25 over the page's own words, where the site's index gives them
-    "coverage": 2.0,  # the goal's terms in any of these
-    "aside": -2.0,  # release notes, source listings and the like, unless the goal asks for them
-    "mentions": 0.0,
-    "sources": 0.0,
-    "slashes": 0.0,
-    "heading": 0.0,
+    "coverage": 1.8,  # the goal's terms in any of these
+    "aside": -2.5,  # release notes, source listings and the like, unless the goal asks for them
 }
-SHARPNESS = 10  # of the soft maximum over a page's links
+SHARPNESS = 16  # of the soft maximum over a page's links
 
-_ASIDE = re.compile(
-    r"release[-_]?(?:s\b|notes|log|-\d)|change(?:s\b|log)|whats-?new|\bnews\b|/_modules/|/_sources/|/src/"
-    r"|\bprint\.html|genindex|class-use/|package-(?:use|tree)",
-    re.IGNORECASE,
-)
-_ASKS_FOR_ASIDE = re.compile(
-    r"\b(?:versions?|releases?|released|changelog|changed|added|introduced|deprecated|source)\b|版本",
-    re.IGNORECASE,
-)
+_IDENTIFIER = re.compile(r".[A-Z_.:]")
 _URL_NOISE = re.compile(r"^(?:\w+://)?[^/]*|\.\w{2,4}(?=#|$)|[/#?&=]")
 
 
@@ -53,7 +42,7 @@ class Link(Protocol):
 
 
 class LinkScorer:
-    """One for each job: it remembers what it is told. Pages are named by their URLs or by keys made of them."""
+    """One for each job, since it remembers what it is told. A page's name is its URL or a key made of it."""
 
     def __init__(self, goal: Goal) -> None:
         self._goal = goal
@@ -65,10 +54,12 @@ class LinkScorer:
         self._counter = TermCounter(self._terms)
         self._vectors = WordVectors()
         self._targets = unit_rows(self._vectors.sums(parts))
-        # A row for each part of the goal. Anchors are too few to show that "like" says less than "loop".
-        salience = np.linalg.norm(self._vectors.sums(self._words), axis=1).clip(3, 14)
-        self._salience = salience * np.array([[term in part for term in self._terms] for part in asked])
-        self._minds_asides = not _ASKS_FOR_ASIDE.search(" ".join(parts))
+        # Anchors are too few to show that "like" says less than "loop", but the length of its vector does.
+        lengths = np.linalg.norm(self._vectors.sums(self._words), axis=1).clip(3, 14)
+        lengths[[bool(_IDENTIFIER.search(word)) for word in self._words]] = 20
+        self._salience = lengths**0.75 * np.array([[term in part for term in self._terms] for part in asked])
+        asides = [kind.page.pattern for kind in PAGE_KINDS if not kind.goal.search(" ".join(parts))]
+        self._aside = re.compile("|".join([*asides, "(?!)"]))
 
         self._rows: dict[str, int] = {}
         self._heard: set[tuple[str, str]] = set()
@@ -76,18 +67,14 @@ class LinkScorer:
         self._pages = np.zeros(
             0,
             [
-                ("in_url", bool, width),
-                ("in_links", np.float32, width),
-                ("in_text", np.float32, width),
+                ("in_url", bool, (width,)),
+                ("in_links", np.float32, (width,)),
+                ("in_text", np.float32, (width,)),
                 ("link_words", np.float32),
                 ("text_words", np.float32),
                 ("link_meaning", np.float32, (len(parts),)),
                 ("url_meaning", np.float32, (len(parts),)),
                 ("aside", bool),
-                ("mentions", np.float32),
-                ("sources", np.float32),
-                ("slashes", np.float32),
-                ("heading", np.float32, (len(parts),)),
             ],
         )
         # The links that hold any term: the page of each, and which terms.
@@ -111,7 +98,6 @@ class LinkScorer:
             link.context if link.text in link.context else f"{link.text} {link.context}" for link in links
         )
         self._note(pages, list(said))
-        self._pages["sources"][self._rows_of(pages)] += 1
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None:
         """A section's text is its heading, and its context is all that stands under that."""
@@ -139,8 +125,9 @@ class LinkScorer:
         pages = self._pages
         in_links = pages["in_links"] + pages["in_url"]
         anywhere = (in_links + pages["in_text"]) > 0
-        rarity = np.array([idf(int(frequency), len(pages)) for frequency in anywhere.sum(axis=0)])
-        weights = unit_rows((rarity * self._salience) ** 0.75).T
+        among_pages = [idf(int(frequency), len(pages)) for frequency in anywhere.sum(axis=0)]
+        among_links = [idf(int(frequency), len(self._heard)) for frequency in self._link_terms.sum(axis=0)]
+        weights = unit_rows(np.sqrt(np.multiply(among_pages, among_links)) * self._salience).T
         best_link = pages["in_url"] @ weights
         np.maximum.at(
             best_link, self._link_rows, (self._link_terms | pages["in_url"][self._link_rows]) @ weights
@@ -153,10 +140,6 @@ class LinkScorer:
             "text": _saturated(pages["in_text"], pages["text_words"] + 1) @ weights,
             "coverage": anywhere @ weights,
             "aside": pages["aside"][:, None] * np.ones_like(best_link),
-            "mentions": np.log1p(pages["mentions"])[:, None] * np.ones_like(best_link),
-            "sources": np.log1p(pages["sources"])[:, None] * np.ones_like(best_link),
-            "slashes": pages["slashes"][:, None] * np.ones_like(best_link),
-            "heading": pages["heading"],
         }
         return {name: values.T for name, values in columns.items()}
 
@@ -172,9 +155,7 @@ class LinkScorer:
         counts = self._counter.count(texts)
         np.add.at(self._pages["in_links"], rows, counts)
         np.add.at(self._pages["link_words"], rows, [text.count(" ") + 1 for text in texts])
-        np.add.at(self._pages["mentions"], rows, 1)
         nearness = self._vectors.similarities(texts, self._targets)
-        np.maximum.at(self._pages["heading"], rows, nearness)
         np.add.at(self._pages["link_meaning"], rows, np.exp(SHARPNESS * nearness))
         matching = counts.any(axis=1)
         self._link_rows = np.concatenate([self._link_rows, rows[matching]])
@@ -187,8 +168,7 @@ class LinkScorer:
             added = np.zeros(len(new), self._pages.dtype)
             added["in_url"] = self._counter.count(words)
             added["url_meaning"] = self._vectors.similarities(words, self._targets)
-            added["aside"] = [self._minds_asides and bool(_ASIDE.search(page)) for page in new]
-            added["slashes"] = [page.rstrip("/").count("/") for page in new]
+            added["aside"] = [bool(self._aside.search(page.lower())) for page in new]
             self._pages = np.concatenate([self._pages, added])
         return np.fromiter(map(self._rows.__getitem__, pages), np.intp, len(pages))
 

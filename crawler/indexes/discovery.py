@@ -13,7 +13,7 @@ from crawler.indexes.sitemap import read_sitemap
 
 # Each generator is known by a file that its pages load from the root of the documentation.
 _SPHINX = re.compile(r"(.*/)_static/(?:documentation_options|doctools)\.js")
-_MDBOOK_INDEX = re.compile(r".*/searchindex-\w+\.js")
+_MDBOOK_HASHED = re.compile(r".*/searcher-[0-9a-f]+\.js")
 _MDBOOK = re.compile(r"(.*/)(?:book|searcher)\.js")
 _MKDOCS = re.compile(r"(.*/)(?:search/main\.js|assets/javascripts/bundle\.\w+\.min\.js)")
 _JAVADOC = re.compile(r"(.*/)(?:script-files/script|script)\.js")
@@ -33,8 +33,8 @@ def search_index(document: Document, fallbacks: Sequence[IndexFile] = ()) -> Ind
         return IndexFile(
             root + "searchindex.js", partial(sphinx.read_search_index, suffix=suffix), [inventory]
         )
-    if match := find(_MDBOOK_INDEX):
-        return IndexFile(match[0], mdbook.read_search_index, fallbacks)
+    if match := find(_MDBOOK_HASHED):
+        return IndexFile(match[0], mdbook.read_searcher, fallbacks)
     if match := find(_MDBOOK):
         return IndexFile(match[1] + "searchindex.js", mdbook.read_search_index, fallbacks)
     if match := find(_MKDOCS):

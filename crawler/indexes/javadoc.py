@@ -23,7 +23,7 @@ def read_packages(body: bytes, url: str) -> Index:
     folders[UNNAMED_PACKAGE] = root
     files = [
         IndexFile(root + "type-search-index.js", partial(_read_types, folders=folders)),
-        IndexFile(root + "member-search-index.js", partial(_read_members, folders=folders), can_wait=True),
+        IndexFile(root + "member-search-index.js", partial(_read_members, folders=folders)),
     ]
     return Index(links, files=files)
 

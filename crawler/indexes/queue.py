@@ -34,20 +34,21 @@ class IndexQueue:
         self._waiting: deque[IndexFile] = deque()
         self._unheard_of: dict[str, IndexFile] = {}
         self._listings = 0
-        self._has_looked = False
+        self._usual: list[IndexFile] = []
         self.has_search_index = False
 
     def look_at(self, url: str, document: Document, unread: Iterable[Link]) -> list[Link]:
         """Proposes what a page reveals. Returns those of its links that will be read as indexes."""
         if self.has_search_index:
             return []
-        usual = [discovery.llms_txt(url), discovery.sitemap(urljoin(url, "/sitemap.xml"))]
-        is_first, self._has_looked = not self._has_looked, True
+        usual = self._usual = self._usual or [
+            discovery.llms_txt(url),
+            discovery.sitemap(urljoin(url, "/sitemap.xml")),
+        ]
         if (search := discovery.search_index(document, usual)) and self._propose([search]):
             self.has_search_index = True
             return []
-        if is_first:
-            self._propose(usual)
+        self._propose(usual)
         listings = list({page_key(link.url): link for link in unread if is_listing(link)}.values())
         listings = listings[: MAX_LISTINGS - self._listings] if self._wanted else []
         self._listings += len(listings)
@@ -65,6 +66,9 @@ class IndexQueue:
         return self._take(self._urgent, count)
 
     def take_waiting(self, count: int) -> list[str]:
+        """A sitemap gives only addresses, so it is not guessed at once a listing has given titles too."""
+        if self._listings:
+            self._waiting = deque(file for file in self._waiting if file not in self._usual)
         return self._take(self._waiting, count)
 
     def read(self, url: str, body: bytes) -> Index | None:
@@ -80,7 +84,7 @@ class IndexQueue:
         except _ODD_FILE as error:
             logger.info("The index %s cannot be used: %r", url, error)
             return None
-        if index.links or index.sections:
+        if index.links or index.sections or index.files:
             self._unheard_of.pop(url, None)
         self._propose(index.files)
         return index

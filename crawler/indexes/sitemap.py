@@ -73,7 +73,14 @@ class _Collector:
         self._text.clear()
 
     def data(self, text: str) -> None:
-        self._text.append(text)
+        if self._path[-1:] == ["loc"]:
+            self._text.append(text)
+
+    def doctype(self, name: str, public_id: str | None, system_url: str | None) -> None:
+        # The protocol has no use for one, and its entities would be expanded.
+        if name.lower() != "html":
+            raise Skipped("unreadable", f"The sitemap {self._url} has a DOCTYPE. Remove it.", self._url)
+        self._path.append("html")
 
     def end(self, tag: str) -> None:
         # An image's or a video's <loc> lies one level deeper.

@@ -73,7 +73,7 @@ def _words(pages: list[str], tables: list[dict[str, Any]]) -> WordIndex:
 
     def find(word: str) -> set[int]:
         forms = {word, word.lower(), *(stemmer.stemWord(word.lower()) for stemmer in stemmers)}
-        return {page for table in tables for form in forms for page in listed(table.get(form, []))}
+        return {int(page) for table in tables for form in forms for page in listed(table.get(form, []))}
 
     return WordIndex(pages, [sizes[page] for page in range(len(pages))], find)
 
