@@ -59,7 +59,8 @@ class Web:
         handler = "crawler.handler.GuardedHandler"
         return {
             "TWISTED_REACTOR_ENABLED": False,
-            "DOWNLOAD_HANDLERS_BASE": {"http": handler, "https": handler},
+            "DOWNLOAD_HANDLERS": {"http": handler, "https": handler}
+            | dict.fromkeys(["data", "file", "ftp", "s3"]),
             # Listed whole, which leaves out the telnet console, remote control, cookies and proxies.
             # Redirects and robots.txt are the fetcher's, since each hop must pass scope and store first.
             "EXTENSIONS_BASE": {"scrapy.extensions.throttle.AutoThrottle": 0},

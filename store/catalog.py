@@ -12,9 +12,6 @@ from sqlalchemy.dialects.postgresql import insert
 from store.rows import Record, among, copy_into
 from store.tables import pages, passages, postings, sketches, vectors
 
-TERM_SPACE = 1_000_000_000  # the most dimensions that a sparsevec may have
-MAX_TERMS = 16_000  # and the most that may be set
-
 is_behind = pages.c.version_id.is_distinct_from(pages.c.catalogued_version_id)
 
 
@@ -29,11 +26,12 @@ class Entry:
 
 
 def term_id(term: str) -> int:
-    return zlib.crc32(term.encode()) % TERM_SPACE + 1
+    return zlib.crc32(term.encode()) >> 1
 
 
-def sparse(weights: Mapping[int, float]) -> str:
-    return "{" + ",".join([f"{id}:{weight:.3f}" for id, weight in weights.items()]) + f"}}/{TERM_SPACE}"
+def signs(vector: np.ndarray) -> str:
+    """A vector's sketch, as a bit string."""
+    return str(((vector > 0) + ord("0")).astype(np.uint8).tobytes().decode())
 
 
 def behind(db: Connection, where: ColumnElement[bool], limit: int) -> Sequence[int]:
@@ -80,7 +78,8 @@ def unembedded(db: Connection, page_id: int, model: str, limit: int | None) -> S
 
 def keep_vectors(db: Connection, model: str, embeddings: Mapping[bytes, np.ndarray]) -> None:
     rows = [
-        {"digest": digest, "model": model, "embedding": embeddings[digest]} for digest in sorted(embeddings)
+        {"digest": digest, "model": model, "embedding": vector, "signs": signs(vector)}
+        for digest, vector in sorted(embeddings.items(), key=lambda pair: pair[0])
     ]
     db.execute(insert(vectors).on_conflict_do_nothing(), rows)
 
@@ -104,13 +103,19 @@ def tidy(db: Connection) -> None:
 
 def _postings(entry: Entry) -> Iterable[tuple[int, int, str, str]]:
     for ordinal, by_term in enumerate(entry.weights):
-        weights = {term_id(term): weight for term, weight in list(by_term.items())[:MAX_TERMS]}
-        yield entry.page_id, ordinal, "{" + ",".join(map(str, weights)) + "}", sparse(weights)
+        weights = {term_id(term): weight for term, weight in by_term.items()}
+        ids = sorted(weights)
+        yield entry.page_id, ordinal, _array(ids), _array([int(1000 * weights[id]) for id in ids])
+
+
+def _array(numbers: list[int]) -> str:
+    """Postgres's own notation, which is far quicker to make than a list is to adapt."""
+    return f"{{{str(numbers)[1:-1]}}}"
 
 
 def _sketch(db: Connection, page_ids: Sequence[int]) -> None:
     known = (
-        select(*passages.c["page_id", "ordinal", "digest"], func.binary_quantize(vectors.c.embedding))
+        select(*passages.c["page_id", "ordinal", "digest"], vectors.c.signs)
         .join_from(pages, passages)
         .join(vectors, (vectors.c.digest == passages.c.digest) & (vectors.c.model == pages.c.vector_model))
         .where(among(pages.c.id, page_ids), pages.c.vector_model.is_not(None))

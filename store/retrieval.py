@@ -1,19 +1,23 @@
-"""Hybrid search over stored passages. Both halves scan all that is in scope, so a filter costs no recall."""
+"""Hybrid search over stored passages. Both halves scan all that is in scope, so a filter costs no recall.
+
+pgvector holds the vectors, but none of its operators is called: the embedded build compiles them for
+AVX-512, and they crash Postgres on other processors.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from pgvector.sqlalchemy import HALFVEC, SPARSEVEC
-from sqlalchemy import ColumnElement, Connection, Float, Text, cast, func, literal, select, union_all
+from sqlalchemy import ColumnElement, Connection, case, cast, func, literal, select, union_all
+from sqlalchemy.dialects.postgresql import BIT
 
-from store.catalog import is_behind, sparse, term_id
+from store.catalog import is_behind, signs, term_id
 from store.pages import site_name
 from store.rows import Record, among, array_of, unnested
 from store.tables import pages, passages, postings, site_pages, sketches, vectors, versions
 
 Place = tuple[int, int]  # a page's id and a passage's ordinal
 
-SKETCH_SHORTLIST = 1000
+SKETCH_SHORTLIST = 500
 
 
 def searchable(where: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -37,6 +41,7 @@ def frequencies(db: Connection, ids: Sequence[int], terms: Sequence[str]) -> tup
         select(func.unnest(array_of(pages.c.id, ids)).label("id")).cte("scope").prefix_with("MATERIALIZED")
     )
     last = select(func.max(passages.c.ordinal) + 1).where(passages.c.page_id == scope.c.id).scalar_subquery()
+    # Here and below, "+ 0" keeps the planner to the index of terms, whatever it believes of the pages.
     counts = [select(literal(-1), func.sum(last)).select_from(scope)] + [
         select(literal(number), func.count())
         .select_from(postings)
@@ -51,32 +56,30 @@ def by_terms(
     db: Connection, ids: Sequence[int], weights: Mapping[str, float], needed: Iterable[str], limit: int
 ) -> list[Place]:
     """The best by BM25, of the passages that hold at least one `needed` term."""
-    goal = cast(cast(sparse({term_id(term): weight for term, weight in weights.items()}), Text), SPARSEVEC)
+    score = sum((weight * _weight_of(term) for term, weight in weights.items()), start=literal(0.0))
     best = (
         select(postings.c.page_id, postings.c.ordinal)
-        .where(postings.c.terms.overlap([term_id(term) for term in needed]), among(postings.c.page_id, ids))
-        .order_by(
-            postings.c.weights.op("<#>", return_type=Float)(goal), postings.c.page_id, postings.c.ordinal
+        .where(
+            postings.c.terms.overlap([term_id(term) for term in needed]), among(postings.c.page_id + 0, ids)
         )
+        .order_by(score.desc(), postings.c.page_id, postings.c.ordinal)
     )
     return [(page_id, ordinal) for page_id, ordinal in db.execute(best.limit(limit))]
 
 
 def by_vector(db: Connection, ids: Sequence[int], model: str, goal: np.ndarray, limit: int) -> list[Place]:
-    """The nearest by their sketches, then the best of those by their whole vectors."""
-    target = cast(goal, HALFVEC)
-    near = (
-        select(sketches.c.page_id, sketches.c.ordinal, sketches.c.digest)
-        .where(among(sketches.c.page_id, ids))
-        .order_by(sketches.c.signs.op("<~>", return_type=Float)(func.binary_quantize(target)))
-        .limit(SKETCH_SHORTLIST)
-        .subquery()
+    """The nearest by the Hamming distance of their sketches, then the best of those by whole vectors."""
+    distance = func.bit_count(sketches.c.signs.op("#")(cast(signs(goal), BIT(varying=True))))
+    nearest = select(sketches.c.page_id, sketches.c.ordinal, sketches.c.digest).where(
+        among(sketches.c.page_id, ids)
     )
-    distance = select(vectors.c.embedding.max_inner_product(target)).filter_by(
-        digest=near.c.digest, model=model
-    )
-    best = select(near.c.page_id, near.c.ordinal).order_by(distance.scalar_subquery(), *near.c)
-    return [(page_id, ordinal) for page_id, ordinal in db.execute(best.limit(limit))]
+    near = db.execute(nearest.order_by(distance, sketches.c.digest).limit(SKETCH_SHORTLIST)).all()
+    likeness = {
+        digest: goal @ vector
+        for digest, vector in read_vectors(db, model, [row.digest for row in near]).items()
+    }
+    best = sorted(near, key=lambda row: -likeness.get(row.digest, -1))
+    return [(row.page_id, row.ordinal) for row in best[:limit]]
 
 
 def read_passages(db: Connection, places: Iterable[Place], version_ids: Sequence[int]) -> Sequence[Record]:
@@ -108,3 +111,8 @@ def read_vectors(db: Connection, model: str, digests: Sequence[bytes]) -> dict[b
     found = db.execute(stored.where(vectors.c.model == model, among(vectors.c.digest, digests)))
     # The wire form is a header of four bytes, then big-endian halves.
     return {digest: np.frombuffer(wire, ">f2", offset=4).astype(np.float32) for digest, wire in found}
+
+
+def _weight_of(term: str) -> ColumnElement[int]:
+    place = func.width_bucket(term_id(term), postings.c.terms)  # a binary search
+    return case((postings.c.terms[place] == term_id(term), postings.c.weights[place]), else_=0)

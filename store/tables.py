@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pgvector.sqlalchemy import HALFVEC, SPARSEVEC
+from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -15,6 +15,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    SmallInteger,
     Table,
     Text,
     UniqueConstraint,
@@ -145,8 +146,8 @@ postings = Table(
     metadata,
     Column("page_id", BigInteger, nullable=False, index=True),
     _needed("ordinal", Integer),
-    _needed("terms", ARRAY(Integer)),
-    _needed("weights", SPARSEVEC),
+    _needed("terms", ARRAY(Integer)),  # hashed and sorted
+    _needed("weights", ARRAY(SmallInteger)),  # BM25's, in thousandths, one for each term
     Index("ix_postings_terms", "terms", postgresql_using="gin"),
 )
 
@@ -165,6 +166,7 @@ vectors = Table(
     Column("digest", LargeBinary, primary_key=True),
     Column("model", Text, primary_key=True),
     _needed("embedding", HALFVEC),
+    _needed("signs", BIT(varying=True)),
 )
 
 # What was asked

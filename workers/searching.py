@@ -24,7 +24,7 @@ from workers.text_form import page_note, plural
 
 HITS = 100  # from each of the two halves
 NEIGHBOURS = 2  # on either side of a hit, so that the trimmer can complete a section
-ENOUGH_MATCHES = 5000
+FEW_MATCHES, MANY_MATCHES = 1000, 10_000
 
 
 @dataclass(slots=True)
@@ -84,7 +84,7 @@ def _by_terms(db: Connection, ids: Sequence[int], corpus: Corpus) -> list[Place]
     frequencies = {term: count for term, count in corpus.frequencies.items() if count}
     needed, matches = [], 0
     for term in sorted(frequencies, key=frequencies.__getitem__):
-        if matches < ENOUGH_MATCHES:
+        if matches < FEW_MATCHES or matches + frequencies[term] <= MANY_MATCHES:
             needed.append(term)
             matches += frequencies[term]
     weights = {term: idf(count, corpus.total) for term, count in frequencies.items()}

@@ -47,7 +47,7 @@ CREATE TABLE postings (
     page_id BIGINT NOT NULL,
     ordinal INTEGER NOT NULL,
     terms INTEGER[] NOT NULL,
-    weights SPARSEVEC NOT NULL
+    weights SMALLINT[] NOT NULL
 );
 CREATE INDEX ix_postings_page_id ON postings (page_id);
 CREATE INDEX ix_postings_terms ON postings USING gin (terms);
@@ -78,6 +78,7 @@ CREATE TABLE vectors (
     digest BYTEA NOT NULL,
     model TEXT NOT NULL,
     embedding HALFVEC NOT NULL,
+    signs BIT VARYING NOT NULL,
     PRIMARY KEY (digest, model)
 );
 

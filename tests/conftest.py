@@ -1,0 +1,130 @@
+"""Real parts for all tests: one Postgres for the run with a database for each test, and loopback sites."""
+
+import os
+import secrets
+import shutil
+
+import pytest
+from sqlalchemy import create_engine
+
+from goalcrawl import Client, _background
+from store.database import Database
+from store.embedded import EmbeddedPostgres
+from tests.support.manual import manual
+from tests.support.processes import Commands, Redis
+from tests.support.site import Site
+
+for name in [name for name in os.environ if name.startswith("GOALCRAWL_")]:
+    del os.environ[name]
+os.environ["GOALCRAWL_TAVILY_URL"] = ""  # no test may reach a hosted service
+
+
+def remove_home(home):
+    """As root, the data may lie outside the home."""
+    _background.stop(home)
+    postgres = EmbeddedPostgres(home)
+    postgres.stop()
+    shutil.rmtree(postgres.folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def postgres_url(tmp_path_factory):
+    home = tmp_path_factory.mktemp("postgres")
+    url = EmbeddedPostgres(home).start()
+    template = Database(url.set(database="template1").render_as_string(), home)
+    template.upgrade()
+    template.close()
+    yield url
+    remove_home(home)
+
+
+@pytest.fixture
+def home(tmp_path):
+    """For a test that wants an embedded Postgres of its own."""
+    home = tmp_path / "my home"
+    yield home
+    remove_home(home)
+
+
+@pytest.fixture
+def settings(postgres_url, home):
+    """Keyword arguments for Client: an empty, migrated database."""
+    name = f"test_{secrets.token_hex(4)}"
+    admin = create_engine(postgres_url, isolation_level="AUTOCOMMIT")
+    with admin.connect() as db:
+        db.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield {"home": home, "database_url": postgres_url.set(database=name).render_as_string()}
+        _background.stop(home)
+        db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    admin.dispose()
+
+
+@pytest.fixture
+def make_client(settings):
+    clients = []
+
+    def make(**more):
+        clients.append(Client(**{**settings, **more}))
+        return clients[-1]
+
+    yield make
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture
+def client(make_client):
+    return make_client()
+
+
+@pytest.fixture
+def sql(settings):
+    """Runs a statement in the test's database, and returns its rows."""
+    engine = create_engine(settings["database_url"], isolation_level="AUTOCOMMIT", pool_pre_ping=True)
+
+    def run(statement):
+        with engine.connect() as db:
+            rows = db.exec_driver_sql(statement)
+            return rows.all() if rows.returns_rows else None
+
+    yield run
+    engine.dispose()
+
+
+@pytest.fixture
+def make_site():
+    sites = []
+
+    def make(*arguments, **options):
+        sites.append(Site(*arguments, **options))
+        return sites[-1]
+
+    yield make
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@pytest.fixture
+def docs(site):
+    """The site, holding the manual under /docs/."""
+    site.pages.update(manual())
+    return site
+
+
+@pytest.fixture
+def commands(settings, tmp_path):
+    commands = Commands(settings, tmp_path)
+    yield commands
+    commands.close()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    server = Redis(tmp_path)
+    yield server
+    server.kill()
