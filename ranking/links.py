@@ -18,16 +18,18 @@ from ranking.terms import goal_terms, terms
 
 # Log-odds for each unit of evidence, from `python -m bench.navigation --fit`.
 WEIGHTS = {
-    "best_link": 2.2,  # the goal's terms in one link, its surroundings and the URL
-    "all_links": 0.5,  # BM25 over all links to the page
-    "link_meaning": 7.8,  # the nearest links by static embedding; several near ones count for more
-    "url_meaning": 2.0,
-    "text": 3.6,  # BM25 over the page's own words, where the site's index gives them
-    "coverage": 1.8,  # the goal's terms in any of these
-    "aside": -2.5,  # release notes, source listings and the like, unless the goal asks for them
+    "best_link": 2.5,  # the goal's terms in one link, its surroundings and the URL
+    "link_meaning": 8.3,  # the nearest links by static embedding; several near ones count for more
+    "url_meaning": 1.7,
+    "text": 3.5,  # BM25 over the page's own words, where the site's index gives them
+    "coverage": 1.7,  # the goal's terms in any of these
+    "aside": -2.4,  # release notes, source listings and the like, unless the goal asks for them
+    "faq": 1.7,  # such a page answers much that no link to it names
 }
+THEME_LINKS = 200  # fewer show the theme of a page rather than that of a site
 SHARPNESS = 16  # of the soft maximum over a page's links
 
+_FAQ = re.compile(r"faq|troubleshoot|gotcha|cookbook|recipes")
 _IDENTIFIER = re.compile(r".[A-Z_.:]")
 _URL_NOISE = re.compile(r"^(?:\w+://)?[^/]*|\.\w{2,4}(?=#|$)|[/#?&=]")
 
@@ -61,6 +63,7 @@ class LinkScorer:
         asides = [kind.page.pattern for kind in PAGE_KINDS if not kind.goal.search(" ".join(parts))]
         self._aside = re.compile("|".join([*asides, "(?!)"]))
 
+        self._theme = np.zeros_like(self._targets[:1])
         self._rows: dict[str, int] = {}
         self._heard: set[tuple[str, str]] = set()
         width = len(self._terms)
@@ -68,13 +71,13 @@ class LinkScorer:
             0,
             [
                 ("in_url", bool, (width,)),
-                ("in_links", np.float32, (width,)),
+                ("in_links", bool, (width,)),
                 ("in_text", np.float32, (width,)),
-                ("link_words", np.float32),
                 ("text_words", np.float32),
                 ("link_meaning", np.float32, (len(parts),)),
                 ("url_meaning", np.float32, (len(parts),)),
                 ("aside", bool),
+                ("faq", bool),
             ],
         )
         # The links that hold any term: the page of each, and which terms.
@@ -123,8 +126,7 @@ class LinkScorer:
     def evidence(self) -> dict[str, Vectors]:
         """For each name in WEIGHTS, a row for each part of the goal and a column for each page."""
         pages = self._pages
-        in_links = pages["in_links"] + pages["in_url"]
-        anywhere = (in_links + pages["in_text"]) > 0
+        anywhere = pages["in_url"] | pages["in_links"] | (pages["in_text"] > 0)
         among_pages = [idf(int(frequency), len(pages)) for frequency in anywhere.sum(axis=0)]
         among_links = [idf(int(frequency), len(self._heard)) for frequency in self._link_terms.sum(axis=0)]
         weights = unit_rows(np.sqrt(np.multiply(among_pages, among_links)) * self._salience).T
@@ -134,12 +136,12 @@ class LinkScorer:
         )
         columns = {
             "best_link": best_link,
-            "all_links": _saturated(in_links, pages["link_words"] + 3) @ weights,
             "link_meaning": np.log1p(pages["link_meaning"]) / SHARPNESS,
             "url_meaning": pages["url_meaning"],
             "text": _saturated(pages["in_text"], pages["text_words"] + 1) @ weights,
             "coverage": anywhere @ weights,
             "aside": pages["aside"][:, None] * np.ones_like(best_link),
+            "faq": pages["faq"][:, None] * np.ones_like(best_link),
         }
         return {name: values.T for name, values in columns.items()}
 
@@ -152,14 +154,17 @@ class LinkScorer:
         new = [pair for pair in dict.fromkeys(zip(pages, texts, strict=True)) if pair not in self._heard]
         self._heard.update(new)
         rows, texts = self._rows_of([page for page, _ in new]), [text for _, text in new]
-        counts = self._counter.count(texts)
-        np.add.at(self._pages["in_links"], rows, counts)
-        np.add.at(self._pages["link_words"], rows, [text.count(" ") + 1 for text in texts])
-        nearness = self._vectors.similarities(texts, self._targets)
+        found = self._counter.count(texts) > 0
+        np.logical_or.at(self._pages["in_links"], rows, found)
+        vectors = self._vectors.units(texts)
+        # What all of a site's links share, such as the product's name, tells none of them apart.
+        self._theme += vectors.sum(axis=0)
+        theme = unit_rows(self._theme) * min(len(self._heard) / THEME_LINKS, 1)
+        nearness = vectors @ unit_rows(self._targets - self._targets @ theme.T * theme).T
         np.add.at(self._pages["link_meaning"], rows, np.exp(SHARPNESS * nearness))
-        matching = counts.any(axis=1)
+        matching = found.any(axis=1)
         self._link_rows = np.concatenate([self._link_rows, rows[matching]])
-        self._link_terms = np.concatenate([self._link_terms, counts[matching] > 0])
+        self._link_terms = np.concatenate([self._link_terms, found[matching]])
 
     def _rows_of(self, pages: Sequence[str]) -> NDArray[np.intp]:
         if new := [page for page in dict.fromkeys(pages) if page not in self._rows]:
@@ -167,8 +172,9 @@ class LinkScorer:
             words = [unquote(_URL_NOISE.sub(" ", page.partition("#")[0])) for page in new]
             added = np.zeros(len(new), self._pages.dtype)
             added["in_url"] = self._counter.count(words)
-            added["url_meaning"] = self._vectors.similarities(words, self._targets)
+            added["url_meaning"] = self._vectors.units(words) @ self._targets.T
             added["aside"] = [bool(self._aside.search(page.lower())) for page in new]
+            added["faq"] = [bool(_FAQ.search(page.lower())) for page in new]
             self._pages = np.concatenate([self._pages, added])
         return np.fromiter(map(self._rows.__getitem__, pages), np.intp, len(pages))
 

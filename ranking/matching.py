@@ -73,10 +73,12 @@ class WordVectors:
             sums[rows] = table[ids[starts[rows, None] + np.arange(length)]].sum(axis=1)
         return sums
 
-    def similarities(self, texts: Sequence[str], targets: Vectors) -> Vectors:
-        """Cosines: a row for each text and a column for each unit row of `targets`."""
-        batches = (texts[start : start + BATCH_TEXTS] for start in range(0, len(texts) or 1, BATCH_TEXTS))
-        return np.concatenate([unit_rows(self.sums(batch)) @ targets.T for batch in batches])
+    def units(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text: of unit length, or all zero for a text with no word."""
+        units = np.empty((len(texts), DIMENSIONS), np.float32)
+        for start in range(0, len(texts), BATCH_TEXTS):
+            units[start : start + BATCH_TEXTS] = unit_rows(self.sums(texts[start : start + BATCH_TEXTS]))
+        return units
 
     def _learn(self, words: set[str]) -> None:
         self._tokens.update({word: token_ids(bundled_tokenizer(), word.lower()) for word in words})
