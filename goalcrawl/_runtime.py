@@ -12,7 +12,7 @@ from goalcrawl.settings import Settings
 from store import tasks
 from store.database import OUTAGES
 from store.errors import StoreError
-from workers import jobs
+from workers import chores, jobs
 from workers.errors import GoalcrawlError, translated
 from workers.lanes import LANES, QUEUES, Queue, lanes_of
 from workers.results import Result
@@ -135,6 +135,7 @@ class Runtime:
             with suppress(*OUTAGES, StoreError), self.services.database.connect() as db:
                 if tasks.unserved_lanes(db, job_ids):
                     _background.start(self.settings)
+                chores.prune(self.services, only_if_overdue=True)
         if broker:
             broker.close()
         self.services.close()

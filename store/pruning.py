@@ -50,6 +50,12 @@ def prune(db: Connection, keep_jobs: timedelta) -> int:
     return pruned
 
 
+def is_overdue(db: Connection, keep_jobs: timedelta) -> bool:
+    """Well overdue, so that a user who runs no worker pays for pruning only now and then."""
+    old = select(jobs.c.id).where(jobs.c.created_at < func.now() - keep_jobs * 1.1, jobs.c.site_id.is_(None))
+    return db.scalar(old.where(jobs.c.finished_at.is_not(None)).limit(1)) is not None
+
+
 def drop_earlier_frontiers(db: Connection, site_id: int, job_id: str) -> None:
     """A daily crawl of a large site would keep millions of rows, and its summary says enough."""
     earlier = select(jobs.c.id).where(jobs.c.site_id == site_id, jobs.c.id != job_id)

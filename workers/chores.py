@@ -4,6 +4,7 @@ import logging
 
 from store import pruning, sites, watches
 from store.database import OUTAGES
+from store.errors import StoreError
 from workers.durations import next_run
 from workers.jobs import create
 from workers.requests import IndexRequest
@@ -29,10 +30,20 @@ def start_what_is_due(services: Services) -> None:
 
 
 def tidy(services: Services) -> None:
+    """Also asks for the vectors that are missing, as all are once the embedder has been changed."""
     try:
+        prune(services)
         with services.transaction() as transaction:
-            if pruned := pruning.prune(transaction.db, services.options.keep_jobs):
-                pruning.drop_unused_vectors(transaction.db)
-                log.info("Deleted %d old jobs", pruned)
-    except OUTAGES as error:
-        log.warning("Old jobs were not pruned this time: %s", str(error).partition("\n")[0])
+            transaction.submit("embed", sites.lacking_vectors(services.embedders), None)
+    except (*OUTAGES, StoreError) as error:
+        log.warning("The store was not tidied this time: %s", str(error).partition("\n")[0])
+
+
+def prune(services: Services, *, only_if_overdue: bool = False) -> None:
+    with services.database.begin() as db:
+        keep_jobs = services.options.keep_jobs
+        if (not only_if_overdue or pruning.is_overdue(db, keep_jobs)) and (
+            pruned := pruning.prune(db, keep_jobs)
+        ):
+            pruning.drop_unused_vectors(db)
+            log.info("Deleted %d old jobs", pruned)

@@ -2,6 +2,7 @@
 
 import shlex
 import signal
+import socket
 import threading
 from typing import Annotated
 
@@ -20,11 +21,16 @@ app.add_typer(db, name="db")
 @app.command()
 def worker(
     queues: Annotated[str, Option(help="crawl, rank, or both with a comma between.")] = "crawl,rank",
+    check: Annotated[
+        bool, Option("--check", help="Only tell, by the exit status, if one runs on this machine.")
+    ] = False,
 ) -> None:
     """Run jobs and schedules until stopped."""
     from goalcrawl._logs import log_as_json
     from workers.lanes import QUEUES
 
+    if check:
+        return _check_worker()
     names = set(queues.replace(",", " ").split())
     if not names or not names <= set(QUEUES):
         raise typer.BadParameter("Give crawl, rank or crawl,rank.", param_hint="--queues")
@@ -41,6 +47,16 @@ def worker(
             stopping = threading.Event()
             signal.signal(signal.SIGTERM, lambda *_: stopping.set())
             stopping.wait()
+    return None
+
+
+def _check_worker() -> None:
+    from store import tasks
+
+    with connected() as client, client._runtime.explained(), client._services.database.connect() as db:
+        if not any(each.id.startswith(f"{socket.gethostname()}/") for each in tasks.live_workers(db)):
+            warn("No worker on this machine has reported lately.")
+            raise typer.Exit(FAILED)
 
 
 @app.command()

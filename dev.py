@@ -1,0 +1,52 @@
+#!/usr/bin/env python3
+"""Run goalcrawl from this checkout, with nothing installed but Python and pip.
+
+    python3 dev.py demo          any goalcrawl command
+    python3 dev.py test [...]    the tests; further arguments go to pytest
+
+The first run makes the environment .venv and installs the pinned packages there.
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(extras: str) -> None:
+    wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
+    receipt = VENV / f"installed{extras}"
+    if receipt.exists() and receipt.read_bytes() == wanted:
+        return
+    print(f"Installing into {VENV}. This takes a minute or two, once.", file=sys.stderr)
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True)
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if subprocess.call(
+        [*pip, "--constraint", "constraints.txt", "--editable", f".{extras}"], cwd=ROOT, stdout=sys.stderr
+    ):
+        sys.exit("pip could not install the packages. Its message above says why.")
+    receipt.write_bytes(wanted)
+
+
+def main(arguments: list[str]) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("goalcrawl needs Python 3.11 or later.")
+    if arguments[:1] == ["test"]:
+        install("[dev]")
+        os.chdir(ROOT)
+        # More processes than cores, since many tests wait for a server or a lease.
+        command = ["pytest", "-q", "--numprocesses", "3", "--dist", "worksteal", *arguments[1:]]
+    else:
+        install("")
+        command = ["goalcrawl", *arguments]
+    os.execv(PYTHON, [str(PYTHON), "-P", "-m", *command])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,96 @@
+# echo "GOALCRAWL_API_TOKEN=$(openssl rand -hex 24)" > .env
+# docker compose up -d --scale crawl=2 --scale rank=2
+#
+# Any other GOALCRAWL_* setting goes in .env too. See docs/deployment.md.
+name: goalcrawl
+
+x-goalcrawl: &goalcrawl
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 40s
+  env_file:
+    - path: .env
+      required: false
+  environment: &addresses
+    GOALCRAWL_DATABASE_URL: postgresql://goalcrawl:${POSTGRES_PASSWORD:-goalcrawl}@postgres:5432/goalcrawl
+    GOALCRAWL_BROKER_URL: redis://redis:6379/0
+  volumes:
+    - models:/models
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+    redis:
+      condition: service_healthy
+
+x-worker: &worker
+  <<: *goalcrawl
+  healthcheck:
+    test: [CMD, goalcrawl, worker, --check]
+    interval: 30s
+    timeout: 20s
+    start_period: 30s
+
+services:
+  postgres:
+    image: pgvector/pgvector:pg18
+    command: [postgres, -c, max_connections=400, -c, shared_buffers=512MB, -c, work_mem=16MB, -c, random_page_cost=1.1]
+    restart: unless-stopped
+    shm_size: 256m
+    environment:
+      POSTGRES_USER: goalcrawl
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-goalcrawl}
+    ports:
+      - 127.0.0.1:${POSTGRES_PORT:-5432}:5432
+    volumes:
+      - data:/var/lib/postgresql
+    healthcheck:
+      # Over TCP, since the server that the image runs for its first set-up answers on the socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, goalcrawl]
+      interval: 3s
+      retries: 20
+
+  redis:
+    image: redis:7
+    # Messages only wake workers, so there is nothing to keep.
+    command: [redis-server, --save, ""]
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:${REDIS_PORT:-6379}:6379
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 3s
+      retries: 20
+
+  migrate:
+    <<: *goalcrawl
+    command: [db, upgrade]
+    restart: "no"
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  crawl:
+    <<: *worker
+    command: [worker, --queues, crawl]
+
+  rank:
+    <<: *worker
+    command: [worker, --queues, rank]
+
+  api:
+    <<: *goalcrawl
+    command: [serve, --host, 0.0.0.0, --port, "8000"]
+    environment:
+      <<: *addresses
+      GOALCRAWL_API_TOKEN: ${GOALCRAWL_API_TOKEN:-}
+    ports:
+      - 127.0.0.1:${API_PORT:-8000}:8000
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 10s
+      start_period: 30s
+
+volumes:
+  data:
+  models:
