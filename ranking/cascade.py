@@ -1,11 +1,10 @@
-"""Ranks one goal's candidates: cheap scores for all, an embedder for a shortlist, a judge for the last few."""
+"""Ranks one goal's candidates: cheap scores for all, an embedder for a shortlist, a judge for a few."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 
-import numpy as np
-
-from ranking import fusion
 from ranking.goals import goal_parts
 from ranking.judges import Judge
 from ranking.language import is_english
@@ -13,32 +12,33 @@ from ranking.models import Models
 from ranking.panel import Panel, VectorSource
 from ranking.passages import Candidate, Corpus, Goal, Selection, Verdict
 from ranking.pool import Pool
-from ranking.signals import Scores
+from ranking.standing import Standing
 from ranking.trimmer import trim
-from ranking.verdict import confidence, verdict_of
+from ranking.verdict import SETTLED, verdict_of
 
 __all__ = ["Cascade", "Corpus", "Selection", "VectorSource", "Verdict"]
 
 
 @dataclass(frozen=True)
 class Effort:
-    """How many of each part's best passages a model reads, if it has not yet."""
+    """How many of each part's best passages the models read, if they have not yet."""
 
     embedded: tuple[int, ...]  # in rounds, since a passage that does well brings in its neighbours
     judged: int
+    floor: float = -math.inf  # the least score that earns a reading
 
 
-GLANCE = Effort((4,), 2)
-USUAL = Effort((14, 18), 6)
+GLANCE = Effort((4,), 2, floor=9.0)  # a lower score could not reach "answered"
+USUAL = Effort((14, 18), 6)  # half as much lost 3 answers in 100, and twice as much won 1
 PRECISE = Effort((48, 64), 24)
-PROMISING = 0.0
-WEAK = 7.0
-LAMBDA = 0.0
-MAX_RANKED = 400
+OWN_JUDGE_DEPTH = 4  # times as many, since a caller's judge costs no CPU here
+
+# When nothing answers, a few near misses show what the site has instead.
+NEAR_MISSES, NEAR_MISS_TOKENS = 3, 500
 
 
 class Cascade:
-    """Made by `Ranker.start`, and used by one thread at a time."""
+    """Made by `Ranker.start`, and used by one thread at a time. The same calls give the same results."""
 
     def __init__(
         self,
@@ -50,102 +50,81 @@ class Cascade:
         memo: dict[str, float] | None,
         judge: Judge | None,
     ) -> None:
+        parts = goal_parts(goal.text)
         self._goal = goal
-        self._parts = goal_parts(goal.text)
-        self._pool = Pool(goal, self._parts, corpus)
-        self._panel = Panel(models, self._parts, dict(memo or {}), vectors, judge)
+        self._goal_is_english = is_english(goal.text)
+        self._pool = Pool(goal, parts, corpus)
+        self._panel = Panel(models, parts, dict(memo or {}), vectors, judge)
         self._count_tokens = count_tokens
+        self._is_final = False
 
     @property
     def memo(self) -> dict[str, float]:
-        """The costly scores so far, as JSON. A cascade started with them does not pay again."""
+        """The costly scores so far, fit for JSON. A cascade started with them does not pay again."""
         return self._panel.memo
 
     def add(self, candidates: Iterable[Candidate]) -> None:
         """A page's candidates come in one call, and replace any that its URL had."""
         self._pool.add(candidates)
-        self._choose_language()
+        self._pool_changed()
 
     def remove(self, url: str) -> None:
         self._pool.remove(url)
-        self._choose_language()
+        self._pool_changed()
 
     def assess(self) -> Verdict:
-        """The verdict so far. Only the most promising newcomers reach the models."""
+        """The verdict so far, where "answered" means that reading on is not worth it.
+
+        Only the most promising newcomers reach the models.
+        """
         if not self._pool:
             return "not_found"
         self._pool.match_with(self._panel.lexicon())
-        self._consult(GLANCE, floor=PROMISING)
-        return verdict_of(self._confidences(self._scores()))
+        self._consult(GLANCE)
+        return verdict_of(self._standing().confidences(), SETTLED)
 
-    def select(self, max_tokens: int) -> Selection:
-        """The final ranking, trimmed to `max_tokens` of text form (0: no limit)."""
-        if self._pool:
+    def finish(self) -> None:
+        """Runs the models for the final ranking, unless they have seen these very pages."""
+        if self._pool and not self._is_final:
             self._pool.match_with(self._panel.lexicon())
             self._panel.use_stored_vectors(self._pool.table().digests)
             self._consult(PRECISE if self._goal.precise else USUAL)
+            self._is_final = True
+
+    def select(self, max_tokens: int) -> Selection:
+        """The final ranking, trimmed to `max_tokens` of text form (0: no limit)."""
+        self.finish()
         return self.preview(max_tokens)
 
     def preview(self, max_tokens: int) -> Selection:
         """Like `select`, from the scores so far. It runs no model."""
         if not self._pool:
             return Selection("not_found", [], self._panel.degraded)
-        table, scores = self._pool.table(), self._scores()
-        confidences = self._confidences(scores)
-        behind = (scores.max(axis=1, keepdims=True) - scores).min(axis=0)
-        shown = self._shown(scores)
-        order = -behind - LAMBDA * np.log([len(c.text.encode()) + 100 for c in table.candidates]) * (
-            behind > 0
+        standing = self._standing()
+        verdict, ranked = verdict_of(standing.confidences()), standing.worth_returning()
+        if verdict == "not_found":
+            ranked, max_tokens = ranked[:NEAR_MISSES], min(max_tokens, NEAR_MISS_TOKENS)
+        return Selection(
+            verdict, trim(ranked, self._goal, max_tokens, self._count_tokens), self._panel.degraded
         )
-        order[behind == 0] = 100
-        ranked = [
-            (table.candidates[c], float(shown[c])) for c in table.best(order, MAX_RANKED) if behind[c] < WEAK
-        ]
-        excerpts = trim(ranked, self._goal, max_tokens, self._count_tokens)
-        return Selection(verdict_of(confidences), excerpts, self._panel.degraded)
 
     def page_scores(self) -> dict[str, float]:
         """Each page's best score so far, from 0 to 1."""
         best: dict[str, float] = {}
-        if self._pool:
-            for candidate, score in zip(
-                self._pool.table().candidates, self._shown(self._scores()), strict=True
-            ):
-                best[candidate.url] = max(float(score), best.get(candidate.url, 0))
+        for candidate, score in self._standing().scored() if self._pool else ():
+            best[candidate.url] = max(score, best.get(candidate.url, 0))
         return best
 
-    def _choose_language(self) -> None:
-        self._panel.english = is_english(self._goal.text) and self._pool.is_english()
+    def _pool_changed(self) -> None:
+        self._is_final = False
+        self._panel.english = self._goal_is_english and self._pool.is_english()
 
-    def _consult(self, effort: Effort, floor: float = -np.inf) -> None:
-        table = self._pool.table()
-
-        def best(scores: Scores, count: int) -> list[Candidate]:
-            return [
-                table.candidates[column] for column in table.best(scores, count) if scores[column] >= floor
-            ]
-
+    def _consult(self, effort: Effort) -> None:
         for count in effort.embedded:
-            self._panel.embed([candidate for scores in self._scores() for candidate in best(scores, count)])
-        for part, scores in enumerate(self._scores()):
-            self._panel.judge(part, best(scores, effort.judged))
+            self._panel.embed(list(chain(*self._standing().shortlists(count, effort.floor))))
+        count = effort.judged * (OWN_JUDGE_DEPTH if self._panel.has_own_judge else 1)
+        for part, shortlist in enumerate(self._standing().shortlists(count, effort.floor)):
+            self._panel.judge(part, shortlist)
 
-    def _opinions(self, model: str) -> Scores:
-        digests = self._pool.table().digests
-        return np.array([self._panel.opinions(model, part, digests) for part in range(len(self._parts))])
-
-    def _scores(self) -> Scores:
-        table, panel = self._pool.table(), self._panel
-        cosines, chances = self._opinions(panel.embedder_name), self._opinions(panel.judge_name)
-        share = fusion.OWN_JUDGE_SHARE if panel.has_own_judge else fusion.RERANKER_SHARE
-        return np.array(
-            [fusion.fuse(table, n, cosines[n], chances[n], share) for n in range(len(self._parts))]
-        )
-
-    def _confidences(self, scores: Scores) -> list[float]:
-        chances = self._opinions(self._panel.judge_name)
-        return [confidence(self._pool.table(), n, scores[n], chances[n]) for n in range(len(self._parts))]
-
-    def _shown(self, scores: Scores) -> Scores:
-        behind = (scores.max(axis=1, keepdims=True) - scores).min(axis=0)
-        return np.mean(self._confidences(scores)) * np.exp(-behind / 3)
+    def _standing(self) -> Standing:
+        return Standing(self._pool.table(), self._panel)

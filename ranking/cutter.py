@@ -1,73 +1,92 @@
 """Cuts a passage down to the sentences or lines that matter. What is left is still verbatim."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from ranking.passages import Candidate
-from ranking.terms import terms
+from ranking.terms import UNSPACED, terms
 
-_FENCE = re.compile(r"(?P<margin>[ >]*)(?P<marks>`{3,}|~{3,})(?P<info>[^`\n]*)\n?")
-_TABLE_RULE = re.compile(r"[ >]*\|(?: *:?-+:? *\|)+\s*")
-_SENTENCE_END = re.compile(r"(?<=[^\W\d]{2}|[)`*\"”]\w|\w[)`*\"”])[.!?]+ +(?=[^a-z\s])|[。！？；](?=\S)")
+SENTENCES = re.compile(r"(?<=[^\W\d]{2}|\S[)`*\"”])[.!?]+ +(?=[^a-z\s])|[。！？；](?=\S)")
+WORDS = re.compile(rf"(?<=\S) +(?=\S)|[{UNSPACED}]{{2}}(?=\S)")
+
 _LINE = re.compile(r"[^\n]*\n+|[^\n]+")
+_FENCE = re.compile(r"(?P<margin>[ >]*)(?:(?:[-*+]|\d+\.) +)?(?P<marks>`{3,}|~{3,})[^`\n]*\n?")
+_TABLE_RULE = re.compile(r"[ >]*\|(?: *:?-+:? *\|)+\s*")
 
 
-def cut(candidate: Candidate, wanted: Collection[str], fits: Callable[[Candidate], bool]) -> Candidate | None:
-    """The longest stretch that fits, around the sentence richest in wanted terms. None if that one does not."""
-    places = _places(candidate)
-    spans = list(pairwise(places))
+class _Place(NamedTuple):
+    """Where a cut may fall."""
+
+    offset: int
+    prefix: str = ""  # for a piece that starts here
+    suffix: str = ""  # for a piece that ends here
+
+
+def cut(
+    candidate: Candidate,
+    wanted: Collection[str],
+    fits: Callable[[Candidate], bool],
+    breaks: re.Pattern[str] = SENTENCES,
+) -> Candidate | None:
+    """The longest stretch that fits, around the unit richest in wanted terms. None if that unit does not."""
+    text = candidate.text
+    places = [
+        _Place(0, prefix=candidate.prefix),
+        *(place for place in _places(candidate, breaks) if place.offset < len(text)),
+        _Place(len(text), suffix=candidate.suffix),
+    ]
 
     def piece(first: int, last: int) -> Candidate:
-        start, end = spans[first][0], spans[last][1]
-        return replace(
-            candidate,
-            start=candidate.start + start,
-            text=candidate.text[start:end],
-            prefix=places[start][0],
-            suffix=places[end][1],
-        )
+        start, end = places[first], places[last]
+        cut_text, offset = text[start.offset : end.offset], candidate.start + start.offset
+        return replace(candidate, start=offset, text=cut_text, prefix=start.prefix, suffix=end.suffix)
 
-    hits = [len(set(terms(candidate.text[start:end])).intersection(wanted)) for start, end in spans]
-    first = last = hits.index(max(hits))
+    hits = [len(set(terms(text[a.offset : b.offset])).intersection(wanted)) for a, b in pairwise(places)]
+    first = hits.index(max(hits))
+    last = first + 1
     if not fits(piece(first, last)):
         return None
-    while last + 1 < len(spans) and fits(piece(first, last + 1)):
+    while last + 1 < len(places) and fits(piece(first, last + 1)):
         last += 1
     while first and fits(piece(first - 1, last)):
         first -= 1
     return piece(first, last)
 
 
-def _places(candidate: Candidate) -> dict[int, tuple[str, str]]:
-    """Each offset where a cut may fall, with the prefix that a piece needs from there, and the suffix up to there."""
-    places = {0: (candidate.prefix, "")}
+def _places(candidate: Candidate, breaks: re.Pattern[str]) -> Iterator[_Place]:
+    """Between lines and at `breaks`, but never parting a fence or a table's header from its first line."""
     fence = _FENCE.match(candidate.prefix)
     header = "" if fence else candidate.prefix
-    for line, following in pairwise([*_LINE.finditer(candidate.text), None]):
-        assert line
-        marks = _FENCE.match(line[0])
-        if fence and marks and marks["marks"].startswith(fence["marks"]) and not marks["info"].strip():
+    lines = _LINE.findall(candidate.text)
+    end = 0
+    for line, following in pairwise([*lines, ""]):
+        start, end = end, end + len(line)
+        if fence and _closes(line, fence):
             fence = None
+            yield _Place(end)
         elif fence:
-            closes = following and following[0].strip(" >\n") == fence["marks"]
-            if not closes:
-                places[line.end()] = fence[0], fence["margin"] + fence["marks"] + "\n"
-            continue
-        elif marks:
-            fence = marks
-            continue
-        elif following and _TABLE_RULE.fullmatch(following[0]):
-            header = line[0] + following[0]
-            continue
-        elif _TABLE_RULE.fullmatch(line[0]):
-            continue
-        elif not line[0].lstrip(" >").startswith("|"):
-            ends = (line.start() + end.end() for end in _SENTENCE_END.finditer(line[0].rstrip()))
-            places.update(dict.fromkeys(ends, ("", "")))
-        if not (following and following[0].lstrip(" >").startswith("|")) or line[0].endswith("\n\n"):
+            closing = f"{fence['margin']}{fence['marks']}\n"
+            if breaks is WORDS:
+                yield from (
+                    _Place(start + gap.end(), fence[0], f"\n{closing}") for gap in breaks.finditer(line)
+                )
+            if not _closes(following, fence):
+                yield _Place(end, fence[0], closing)
+        elif fence := _FENCE.match(line):
             header = ""
-        places[line.end()] = header, ""
-    places[len(candidate.text)] = "", candidate.suffix
-    return places
+        elif _TABLE_RULE.fullmatch(following):
+            header = line + following
+        elif not _TABLE_RULE.fullmatch(line):
+            if not header or breaks is WORDS:
+                yield from (_Place(start + gap.end(), header) for gap in breaks.finditer(line))
+            if line.endswith("\n\n") or not following.lstrip(" >").startswith("|"):
+                header = ""
+            yield _Place(end, header)
+
+
+def _closes(line: str, fence: re.Match[str]) -> bool:
+    marks = line.strip(" >\n")
+    return marks.startswith(fence["marks"]) and len(set(marks)) == 1

@@ -1,25 +1,29 @@
-"""Joins the stages' opinions into one score: the log-odds, up to a constant, that a passage is the answer."""
+"""Joins the stages' opinions into one score: the log-odds, up to a constant, that a passage is the answer.
+
+Scales and shares come from a softmax fitted to where the answers stood on five sites. No stage is
+best alone: the cheap score, the embedder and the reranker each keep about a third of the say.
+"""
 
 import numpy as np
 
 from ranking.signals import Scores
 from ranking.table import Table
 
-COSINE_SCALE = 30.0
-EMBEDDER_SHARE = 0.44
-JUDGE_SCALE = 1.5
-RERANKER_SHARE = 0.32
+COSINE_SCALE, EMBEDDER_SHARE = 30.0, 0.4
+JUDGE_SCALE, RERANKER_SHARE = 1.5, 0.35
 OWN_JUDGE_SHARE = 0.8  # a caller who brings a judge trusts it
 PEERS = 24
 
-BEFORE = 0.15
-AFTER = 0.15
+# Shares of a passage's odds that others in its section get too. Without them, 5 answers in 100 were lost.
+NEIGHBOUR_SHARE = 0.12
+OPENING_SHARE = 0.05
 
 
-def fuse(table: Table, part: int, cosines: Scores, chances: Scores, judge_share: float) -> Scores:
-    scores = _refine(table.cheap[part], COSINE_SCALE * cosines - table.handicaps, EMBEDDER_SHARE)
+def fuse(table: Table, cheap: Scores, cosines: Scores, chances: Scores, judge_share: float) -> Scores:
+    """For one part of a goal. `cosines` and `chances` are NaN for the passages that a model has not read."""
+    scores = _refine(cheap, COSINE_SCALE * cosines - table.handicaps, EMBEDDER_SHARE)
     scores = _refine(scores, JUDGE_SCALE * log_odds(chances) - table.handicaps, judge_share)
-    return _with_neighbours(table, scores)
+    return _with_sections(table, scores)
 
 
 def log_odds(chances: Scores) -> Scores:
@@ -41,11 +45,13 @@ def _refine(scores: Scores, opinions: Scores, share: float) -> Scores:
     return refined
 
 
-def _with_neighbours(table: Table, scores: Scores) -> Scores:
-    """The answer often stands just before or after the passage that best matches the question."""
+def _with_sections(table: Table, scores: Scores) -> Scores:
+    """The answer often stands beside the passage that best matches the question, or opens its section."""
     odds = np.exp(scores - scores.max())
-    lent = np.zeros_like(odds)
-    lent[:-1] += BEFORE * (odds * table.continues)[1:]
-    lent[1:] += AFTER * odds[:-1] * table.continues[1:]
+    joined = table.continues[1:]
+    sections = np.cumsum(~table.continues) - 1
+    lent = OPENING_SHARE * (np.bincount(sections, odds)[sections] - odds) * ~table.continues
+    lent[:-1] += NEIGHBOUR_SHARE * odds[1:] * joined
+    lent[1:] += NEIGHBOUR_SHARE * odds[:-1] * joined
     raised: Scores = np.log(odds + lent) + scores.max()
     return raised

@@ -2,7 +2,8 @@
 
 import re
 
-from ranking.terms import goal_terms
+from ranking.language import is_english
+from ranking.terms import content_terms, terms
 
 MAX_PARTS = 3
 MAX_GOAL_CHARS = 2000  # the models read far less, and each term is a column of the pool
@@ -17,6 +18,9 @@ _BETWEEN_PARTS = re.compile(
     re.VERBOSE,
 )
 _LEANS_BACK = re.compile(r"\b(?:it|its|they|them|their|this|these|those|that one)\b|它|这", re.IGNORECASE)
+_IDENTIFIER = r"\b(?:[A-Za-z]+_\w+|[A-Za-z]+[A-Z]\w+|[A-Za-z]\w+(?=\())"
+_NAME = re.compile(rf"{_IDENTIFIER}|(?<=[a-z,] )[A-Z][a-z]{{2,}}", re.ASCII)
+_NAME_AMONG_OTHER_LANGUAGES = re.compile(_IDENTIFIER, re.ASCII)  # German capitalises every noun
 
 
 def goal_parts(text: str) -> list[str]:
@@ -37,4 +41,10 @@ def goal_parts(text: str) -> list[str]:
 
 
 def _stands_alone(text: str) -> bool:
-    return len(goal_terms(text)) >= 2
+    return len(content_terms(text)) >= 2
+
+
+def names_in(text: str) -> list[str]:
+    """The terms of identifiers and proper names, which a page that answers can hardly put in other words."""
+    pattern = _NAME if is_english(text) else _NAME_AMONG_OTHER_LANGUAGES
+    return list(dict.fromkeys(terms(name)[0] for name in pattern.findall(text) if terms(name)))

@@ -47,7 +47,7 @@ class Panel:
     @property
     def judge_name(self) -> str:
         options = self._models.options
-        if self.has_own_judge:
+        if self._judge and self.has_own_judge:
             return self._judge.name
         return options.reranker if self.english else options.multilingual_reranker
 
@@ -62,10 +62,10 @@ class Panel:
                 return self._models.lexicon(self.embedder_name)
         return bundled_lexicon()
 
-    def opinions(self, model: str, part: int, digests: Sequence[bytes]) -> Scores:
-        """What a model has said of each passage, or NaN. This runs no model."""
-        topic, memo = self._topic(model, part), self.memo
-        return np.array([memo.get(topic + digest[:8].hex(), np.nan) for digest in digests])
+    def opinions(self, model: str, digests: Sequence[bytes]) -> Scores:
+        """Parts × passages: what a model has said, or NaN. This runs no model."""
+        keys = [self._keys(model, part, digests) for part in range(len(self._parts))]
+        return np.array([[self.memo.get(key, np.nan) for key in row] for row in keys])
 
     def use_stored_vectors(self, digests: Sequence[bytes]) -> None:
         name = self.embedder_name
@@ -106,16 +106,18 @@ class Panel:
             self._remember(embedder.name, part, digests, (np.array(vectors, np.float32) @ goal).tolist())
 
     def _remember(self, model: str, part: int, digests: list[bytes], values: list[float]) -> None:
-        topic = self._topic(model, part)
-        for digest, value in zip(digests, values, strict=True):
-            self.memo[topic + digest[:8].hex()] = round(value, 5)
+        self.memo.update(zip(self._keys(model, part, digests), (round(v, 5) for v in values), strict=True))
 
     def _unheard(self, model: str, part: int, candidates: Sequence[Candidate]) -> dict[bytes, str]:
-        topic = self._topic(model, part)
-        return {c.digest: c.search_text for c in candidates if topic + c.digest[:8].hex() not in self.memo}
+        texts = {candidate.digest: candidate.search_text for candidate in candidates}
+        keys = self._keys(model, part, list(texts))
+        return {
+            digest: texts[digest] for digest, key in zip(texts, keys, strict=True) if key not in self.memo
+        }
 
-    def _topic(self, model: str, part: int) -> str:
-        return content_hash(f"{model}\0{self._parts[part]}").hex()[:6]
+    def _keys(self, model: str, part: int, digests: Sequence[bytes]) -> list[str]:
+        topic = content_hash(f"{model}\0{self._parts[part]}").hex()[:6]
+        return [topic + digest[:8].hex() for digest in digests]
 
     def _works(self, model: str) -> bool:
         return bool(model) and model not in self._failures

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ranking.cascade import Cascade, VectorSource
 from ranking.embedders import Embedder
@@ -67,8 +68,8 @@ class Ranker:
 
     def score_texts(self, goal: Goal, texts: Sequence[str]) -> list[float]:
         """How well each of a few short texts, such as search hits, fits the goal: 0 to 1."""
-        cascade = self.start(goal)
+        cascade = self.start(replace(goal, precise=True))
         cascade.add(Candidate(str(n), "", 0, 0, text) for n, text in enumerate(texts))
-        cascade.select(0)
+        cascade.finish()
         scores = cascade.page_scores()
         return [scores[str(n)] for n in range(len(texts))]

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from ranking.goals import names_in
 from ranking.lexicon import Lexicon, WordMatcher, bundled_lexicon
 from ranking.passages import Candidate, Goal, content_hash
 from ranking.priors import LINK_LIST_HANDICAP, page_handicap
@@ -37,8 +38,10 @@ class SignalReader:
         self._vectors = embed_static(queries)
         self._matcher = matcher = WordMatcher(lexicon, queries)
         wanted = [[*goal_terms(part), *terms(keywords)] for part in parts]
-        self.terms = list(dict.fromkeys(chain(*wanted, matcher.terms)))
+        names = list(map(names_in, parts))
+        self.terms = list(dict.fromkeys(chain(*wanted, matcher.terms, *names)))
         self._columns = {term: column for column, term in enumerate(self.terms)}
+        self.name_columns = [[self._columns[name] for name in part] for part in names]
         self.word_columns = [self._columns[term] for term in matcher.terms]
         self.part_terms = np.array([[term in part for term in self.terms] for part in wanted], float)
         self.part_words = np.array(

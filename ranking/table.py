@@ -45,7 +45,7 @@ class Table:
             "page": (term_shares @ self._page_weights(signals).T)[:, self.pages],
             "heading": term_shares @ signals.in_heading.T,
         }
-        self.unseen: Scores = word_shares @ (signals.likeness.max(axis=0) < 0.9)
+        self.lacks_a_name = [not signals.counts[:, names].any(axis=0).all() for names in reader.name_columns]
         copies = Counter(candidate.text for candidate in self.candidates)
         repeats = np.log([copies[candidate.text] for candidate in self.candidates])
         self.handicaps = signals.handicaps + REPEAT_HANDICAP * np.maximum(repeats - 1, 0)

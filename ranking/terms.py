@@ -48,6 +48,10 @@ def goal_terms(text: str) -> list[str]:
     return list(dict.fromkeys(terms(without_stop_words(text))))
 
 
+def content_terms(text: str) -> list[str]:
+    return terms(_STOP_WORDS.sub(" ", text))
+
+
 def without_stop_words(text: str) -> str:
     rest = _STOP_WORDS.sub(" ", text)
     return rest if terms(rest) else text

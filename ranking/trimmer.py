@@ -1,8 +1,11 @@
 """Fills a token budget with the best passages."""
 
+from bisect import bisect, insort
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 
-from ranking.cutter import cut
+from ranking.cutter import WORDS, cut
 from ranking.layout import render
 from ranking.passages import Candidate, Excerpt, Goal
 from ranking.table import continues
@@ -10,9 +13,10 @@ from ranking.terms import goal_terms
 
 Scored = tuple[Candidate, float]
 
-PATIENCE = 4  # passages in a row that do not fit, before the budget counts as full
-SNIPPET = 10000
-WHOLE = 3
+MAX_MISFITS = 4  # once so many passages did not fit whole, the budget counts as full
+ID_SPREAD = 1  # a joined excerpt gets a new id, which may take more tokens
+
+_START = attrgetter("start")
 
 
 def trim(ranked: Sequence[Scored], goal: Goal, max_tokens: int, count: Callable[[str], int]) -> list[Excerpt]:
@@ -22,18 +26,14 @@ def trim(ranked: Sequence[Scored], goal: Goal, max_tokens: int, count: Callable[
     wanted = set(goal_terms(" ".join((goal.text, *goal.keywords))))
     budget = _Budget(max_tokens, count)
     misfits = 0
-    for n, (candidate, score) in enumerate(ranked):
-        if n >= WHOLE:
-            candidate = (
-                cut(candidate, wanted, lambda piece: count(piece.text) <= SNIPPET) or candidate
-                if count(candidate.text) > SNIPPET
-                else candidate
-            )
+    for candidate, score in ranked:
         piece = candidate if budget.fits(candidate) else cut(candidate, wanted, budget.fits)
+        if not piece and not budget.chosen:  # half a sentence is better than nothing at all
+            piece = cut(candidate, wanted, budget.fits, WORDS)
         if piece:
             budget.spend(piece, score)
         misfits += piece is not candidate
-        if misfits == PATIENCE:
+        if misfits == MAX_MISFITS:
             break
     # Tokens do not quite add up across joins, so the last word goes to a count of the whole.
     while budget.chosen and count(render(_excerpts(budget.chosen))) > max_tokens:
@@ -46,23 +46,25 @@ class _Budget:
         self.chosen: list[Scored] = []
         self._left = tokens
         self._count = count
-        self._pages: dict[str, list[Scored]] = {}
-        self._costs: dict[str, int] = {}
+        self._pages: defaultdict[str, list[Candidate]] = defaultdict(list)  # each in reading order
 
     def fits(self, piece: Candidate) -> bool:
-        return self._cost_with(piece) - self._costs.get(piece.url, 0) <= self._left
+        return self._cost(piece) <= self._left
 
     def spend(self, piece: Candidate, score: float) -> None:
-        cost = self._cost_with(piece)
-        self._left -= cost - self._costs.get(piece.url, 0)
-        self._costs[piece.url] = cost
-        self._pages.setdefault(piece.url, []).append((piece, score))
+        self._left -= self._cost(piece)
+        insort(self._pages[piece.url], piece, key=_START)
         self.chosen.append((piece, score))
 
-    def _cost_with(self, piece: Candidate) -> int:
-        """Of the piece's whole page, since joining a neighbour saves a header."""
-        excerpts = _excerpts([*self._pages.get(piece.url, ()), (piece, 0)])
-        return self._count(f"{render(excerpts)}\n\n")
+    def _cost(self, piece: Candidate) -> int:
+        """Counted between the pieces before and after it, with which it may share a header."""
+        page = self._pages[piece.url]
+        place = bisect(page, piece.start, key=_START)
+        around = page[max(place - 1, 0) : place + 1]
+        return self._tokens([*around, piece]) - self._tokens(around) + ID_SPREAD
+
+    def _tokens(self, pieces: list[Candidate]) -> int:
+        return self._count(render(_excerpts([(piece, 0) for piece in pieces])) + "\n\n") if pieces else 0
 
 
 def _excerpts(chosen: Sequence[Scored]) -> list[Excerpt]:
