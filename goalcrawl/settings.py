@@ -12,12 +12,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from crawler.options import CrawlerOptions
+from crawler.remote import Endpoint
 from crawler.urls import host_of
 from goalcrawl import __version__
 from ranking.options import RankingOptions
 from workers.durations import seconds_of
 from workers.errors import BadRequest
-from workers.options import WorkerOptions
+from workers.options import RemoteOptions, WorkerOptions
 
 _MODELS = RankingOptions(Path())
 
@@ -45,9 +46,38 @@ def _header(value: SecretStr) -> SecretStr:
     return value
 
 
+def _token(value: Any) -> Any:
+    if isinstance(value, str) and not re.fullmatch(r"[!-~]*", value := value.strip()):
+        raise ValueError("a token must be ASCII without spaces, such as `openssl rand -hex 24` prints")
+    return value or None
+
+
+Token = Annotated[SecretStr | None, BeforeValidator(_token)]
+
+
+def _service_url(value: str) -> str:
+    url = value.strip()
+    if url and (not host_of(url) or "?" in url or "#" in url):
+        raise ValueError("give a URL such as http://localhost:8080, or nothing to turn the service off")
+    return url
+
+
+def _key(value: SecretStr | None) -> SecretStr | None:
+    key = value.get_secret_value().strip() if value else ""
+    if not re.fullmatch(r"[!-~]*", key):
+        raise ValueError("a key is one word of ASCII; copy it again")
+    return SecretStr(key) if key else None
+
+
+def _endpoint(name: str, url: str, key: SecretStr | None = None) -> Endpoint | None:
+    return Endpoint(name, url, key.get_secret_value() if key else "") if url else None
+
+
 Hosts = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_hosts)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Secret = Annotated[SecretStr | None, BeforeValidator(lambda value: value or None)]
+ServiceUrl = Annotated[str, AfterValidator(_service_url), Field(repr=False)]  # it may hold a password
+Key = Annotated[SecretStr | None, AfterValidator(_key)]
 Headers = dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[SecretStr, AfterValidator(_header)]]
 
 
@@ -60,6 +90,11 @@ class Settings(BaseSettings):
     database_url: Secret = None
     broker_url: Secret = None
     keep_jobs: Annotated[float, BeforeValidator(_seconds), Field(gt=0)] = 30 * 86_400
+
+    api_token: Token = None
+    agent_token: Token = None
+    allowed_hosts: Hosts = ()
+    calls_per_minute: int = Field(600, ge=0)
 
     allow_private: Hosts = ()
     ignore_robots: Hosts = ()
@@ -79,6 +114,18 @@ class Settings(BaseSettings):
     multilingual_reranker: str = _MODELS.multilingual_reranker
     tokenizer: str | None = None
     threads: int | None = Field(None, ge=1)
+
+    searxng_url: ServiceUrl = ""
+    tavily_url: ServiceUrl = "https://api.tavily.com"
+    tavily_api_key: Key = None
+    search_timeout_seconds: float = Field(8, gt=0, le=120)
+    searches_per_minute: float = Field(60, ge=0.01)
+    llm_url: ServiceUrl = ""
+    llm_model: str = ""
+    llm_api_key: Key = None
+    llm_timeout_seconds: float = Field(120, gt=0, le=3600)
+    jev_url: ServiceUrl = "https://api.typesafe.ai"
+    jev_api_key: Key = None
 
     @classmethod
     def load(cls, **given: Any) -> Self:
@@ -106,6 +153,23 @@ class Settings(BaseSettings):
             raise ValueError("GOALCRAWL_BROKER_URL must look like redis://host:6379/0.")
         return self
 
+    @model_validator(mode="after")
+    def _check_tokens(self) -> Self:
+        if self.agent_token and self.api_token in (None, self.agent_token):
+            raise ValueError("GOALCRAWL_AGENT_TOKEN needs a different GOALCRAWL_API_TOKEN for the operator.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_services(self) -> Self:
+        if self.llm_url and not self.llm_model:
+            raise ValueError(
+                "GOALCRAWL_LLM_URL needs GOALCRAWL_LLM_MODEL, the name of a model that it serves."
+            )
+        for name in ("tavily", "llm", "jev"):
+            if getattr(self, f"{name}_api_key") and "@" in getattr(self, f"{name}_url"):
+                raise ValueError(f"GOALCRAWL_{name.upper()}_URL may not carry a password beside a key.")
+        return self
+
     def for_workers(self) -> WorkerOptions:
         crawler = CrawlerOptions(
             user_agent=self.user_agent,
@@ -130,6 +194,16 @@ class Settings(BaseSettings):
             threads=self.threads,
             show_progress=sys.stderr is not None and sys.stderr.isatty(),
         )
+        remote = RemoteOptions(
+            searxng=_endpoint("SearXNG", self.searxng_url),
+            tavily=_endpoint("Tavily", self.tavily_url, self.tavily_api_key),
+            search_timeout_s=self.search_timeout_seconds,
+            searches_per_minute=self.searches_per_minute,
+            llm=_endpoint("The LLM", self.llm_url, self.llm_api_key),
+            llm_model=self.llm_model,
+            llm_timeout_s=self.llm_timeout_seconds,
+            jev=_endpoint("Jev", self.jev_url, self.jev_api_key) if self.jev_api_key else None,
+        )
         return WorkerOptions(
             self.home,
             crawler,
@@ -137,6 +211,7 @@ class Settings(BaseSettings):
             database_url=self.database_url.get_secret_value() if self.database_url else None,
             broker_url=self.broker_url.get_secret_value() if self.broker_url else None,
             keep_jobs=timedelta(seconds=self.keep_jobs),
+            remote=remote,
         )
 
 

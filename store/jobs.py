@@ -2,13 +2,13 @@
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
-from store.rows import Record
+from store.rows import Record, among
 from store.tables import citations, jobs
 
 _ALL_BUT_MEMO = select(*(column for column in jobs.c if column.name != "memo"), func.now().label("now"))
@@ -64,6 +64,10 @@ def recent(db: Connection, limit: int, offset: int, status: str | None) -> Seque
 
 def is_finished(db: Connection, job_id: str) -> bool:
     return not db.scalar(select(_IS_OPEN).where(jobs.c.id == job_id))
+
+
+def still_open(db: Connection, job_ids: Collection[str]) -> set[str]:
+    return set(db.scalars(select(jobs.c.id).where(among(jobs.c.id, job_ids), _IS_OPEN)))
 
 
 def is_called_off(db: Connection, job_id: str) -> bool:

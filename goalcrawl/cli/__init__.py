@@ -6,7 +6,7 @@ import sys
 import typer
 
 from goalcrawl import __version__
-from goalcrawl.cli import asking, jobs, running, sites, watching
+from goalcrawl.cli import asking, jobs, running, serving, sites, watching
 
 app = typer.Typer(
     help="From a URL and a goal to verbatim, cited passages inside a token budget.",
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (asking, sites, jobs, watching, running):
+for module in (asking, searching, sites, jobs, watching, serving, running):
     app.add_typer(module.app)
 
 

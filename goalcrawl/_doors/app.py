@@ -1,0 +1,90 @@
+"""The application that `goalcrawl serve` runs: every route, behind one gate."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from goalcrawl import __version__
+from goalcrawl._doors.desk import Desk
+from goalcrawl._doors.errors import Failure, error_response
+from goalcrawl._doors.gate import Gate, too_large
+from goalcrawl._doors.http import asking, health, jobs, sites, watches
+from goalcrawl._doors.limits import MAX_BODY_BYTES
+from goalcrawl._doors.mcp.server import create_server
+from goalcrawl.client import Client
+from workers.errors import BadRequest, GoalcrawlError, NotFound
+
+API_ROUTERS: list[APIRouter] = [asking.router, jobs.router, sites.router, watches.router]
+
+
+def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:
+    """`host` is the name or address that the server listens on."""
+    desk = Desk(client)
+
+    async def open_desk() -> Desk:
+        return desk
+
+    # Stateless, so that any server behind a balancer can take any call. The gate checks Host and Origin.
+    mcp = StreamableHTTPSessionManager(create_server(open_desk), stateless=True)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with mcp.run():
+            yield
+
+    app = FastAPI(
+        title="goalcrawl",
+        version=__version__,
+        summary="From a URL and a goal to verbatim, cited passages inside a token budget.",
+        lifespan=lifespan,
+        docs_url=None,  # both load their scripts from a CDN
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        responses={"4XX": {"model": Failure, "description": "The message names the cause and the remedy."}},
+    )
+    app.state.desk = desk
+    names_the_token = [Depends(HTTPBearer(auto_error=False))]  # in OpenAPI; the gate does the checking
+    for router in API_ROUTERS:
+        app.include_router(router, dependencies=names_the_token)
+    app.include_router(health.router)
+    app.add_route("/mcp", StreamableHTTPASGIApp(mcp))  # type: ignore[arg-type]
+    for kind in (GoalcrawlError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _answer_error)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)  # for chunked bodies
+    app.add_middleware(Gate, settings=client.settings, host=host)
+    return app
+
+
+async def _answer_error(http: Request, error: Exception) -> Response:
+    response = error_response(_explain(error), http.url.path)
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    return response
+
+
+def _explain(error: Exception) -> GoalcrawlError:
+    match error:
+        case GoalcrawlError():
+            return error
+        case RequestValidationError(body=bytes()):
+            return BadRequest("bad_request", "Send the body as JSON, with Content-Type: application/json.")
+        case RequestValidationError():
+            faults = (
+                f"{'.'.join(map(str, each['loc']))[:100]}: {each['msg']}" for each in error.errors()[:3]
+            )
+            return BadRequest("bad_request", "; ".join(faults) + ".")
+        case HTTPException(status_code=404):
+            return NotFound("unknown_route", "There is no such route. /openapi.json lists them.")
+        case HTTPException(status_code=405):
+            return GoalcrawlError("wrong_method", "This route takes another method. See /openapi.json.")
+        case HTTPException(status_code=413):
+            return too_large()
+        case HTTPException():
+            return BadRequest("bad_request", f"{error.detail}.")
+    return GoalcrawlError("internal", "An unexpected error, which is in the server's log. Please report it.")
