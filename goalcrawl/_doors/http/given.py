@@ -9,6 +9,8 @@ from goalcrawl._doors.access import Role, require_operator
 from goalcrawl._doors.desk import Desk
 from goalcrawl._doors.limits import MAX_WAIT_S
 
+KEY_PATTERN = "^[ -~]{1,200}$"
+
 
 async def _desk(http: Request) -> Desk:
     desk: Desk = http.app.state.desk
@@ -33,7 +35,7 @@ Limit = Annotated[int, Query(ge=1, le=500)]
 Offset = Annotated[int, Query(ge=0, le=2**31)]
 IdempotencyKey = Annotated[
     str | None,
-    Header(pattern="^[ -~]{1,200}$", description="A call that is sent again with its key starts no new job"),
+    Header(pattern=KEY_PATTERN, description="A call that is sent again with its key starts no new job"),
 ]
 
 

@@ -1,0 +1,7 @@
+name: web-goalcrawl
+version: 0.1.0
+description: Read pages as clean Markdown through your own goalcrawl server.
+author: goalcrawl
+kind: backend
+provides_web_providers:
+  - goalcrawl
