@@ -1,4 +1,4 @@
-"""What Firecrawl's clients send. Unknown fields pass; one that we would have to disobey is refused by name."""
+"""What Firecrawl's clients send. Unknown fields pass, and one that we cannot obey is refused by name."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
