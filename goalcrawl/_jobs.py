@@ -15,7 +15,7 @@ from store import pages, visits
 from workers import copies, jobs, steps
 from workers.errors import BadRequest, GoalcrawlError, NotFound
 from workers.places import resolve
-from workers.requests import IndexRequest, LinksRequest, QueryRequest, Request, checked, goal_key
+from workers.requests import LinksRequest, LiveRequest, Request, checked, goal_key
 from workers.results import JobSummary, Result, Status, Step, StoredPage
 from workers.services import Services
 
@@ -172,16 +172,16 @@ class JobClient:
     @explained
     def _run_here(self, request: Request, **options: Unpack[JobOptions]) -> Result:
         from workers.direct import DirectRun
+        from workers.jev import Jev
+        from workers.purses import Purse
 
-        if (
-            isinstance(request, IndexRequest | QueryRequest)
-            or getattr(request, "around", None)
-            or options.get("detach")
-        ):
+        if not isinstance(request, LiveRequest) or getattr(request, "around", None) or options.get("detach"):
             raise BadRequest("bad_request", "That needs the store. Leave out no_store.")
         self._prepare(request, FOREVER)
+        services = self._services
+        jev = Jev.chosen_by(request, services.options.remote, Purse())
         run = DirectRun(
-            request, self._services.storeless_web, self._services.ranker, is_trusted=self._is_trusted
+            request, services.storeless_web, services.ranker, is_trusted=self._is_trusted, jev=jev
         )
         try:
             return run.wait(options.get("on_progress"))

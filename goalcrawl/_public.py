@@ -5,7 +5,9 @@ from goalcrawl.client import Client
 from goalcrawl.settings import Settings
 from workers.errors import BadRequest, GoalcrawlError, NotFound
 from workers.results import (
+    Attempt,
     Change,
+    Decisions,
     Forgotten,
     JobSummary,
     Link,
@@ -13,7 +15,10 @@ from workers.results import (
     Passage,
     Problem,
     Progress,
+    Question,
+    Report,
     Result,
+    Searched,
     Site,
     Stats,
     Step,
@@ -24,9 +29,11 @@ from workers.results import (
 )
 
 __all__ = [
+    "Attempt",
     "BadRequest",
     "Change",
     "Client",
+    "Decisions",
     "Forgotten",
     "GoalcrawlError",
     "Interrupted",
@@ -37,7 +44,10 @@ __all__ = [
     "Passage",
     "Problem",
     "Progress",
+    "Question",
+    "Report",
     "Result",
+    "Searched",
     "Settings",
     "Site",
     "Stats",
@@ -58,8 +68,11 @@ __all__ = [
     "map",
     "markdown",
     "query",
+    "research",
     "result",
     "schedule",
+    "search",
+    "search_markdown",
     "sites",
     "unwatch",
     "verify",
@@ -82,8 +95,11 @@ links = default_client.links
 map = default_client.map
 markdown = default_client.markdown
 query = default_client.query
+research = default_client.research
 result = default_client.result
 schedule = default_client.schedule
+search = default_client.search
+search_markdown = default_client.search_markdown
 sites = default_client.sites
 unwatch = default_client.unwatch
 verify = default_client.verify

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Unpack
 
 from goalcrawl._jobs import explained, or_raise
+from goalcrawl._search import SearchClient
 from goalcrawl._sites import SiteClient
 from goalcrawl.options import (
     CrawlOptions,
@@ -22,7 +23,7 @@ from workers.requests import CrawlRequest, FetchRequest, LinksRequest, MapReques
 from workers.results import Change, Result, Verification, Watch
 
 
-class Client(SiteClient):
+class Client(SiteClient, SearchClient):
     """Safe to share between threads. Methods raise GoalcrawlError, whose message names the remedy."""
 
     def crawl(self, url: str, goal: str, **options: Unpack[CrawlOptions]) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Literal, TypedDict
 
-from workers.results import Result
+from workers.results import Provider, Result
 
 Duration = str | float | timedelta  # "1h", or seconds
 
@@ -28,7 +28,12 @@ class LiveOptions(QueryOptions, total=False):
     no_store: bool
 
 
-class CrawlOptions(LiveOptions, total=False):
+class ScorerOptions(TypedDict, total=False):
+    scorer: Literal["local", "jev"]
+    max_decision_usd: float
+
+
+class RoamingOptions(LiveOptions, total=False):
     max_pages: int
     max_depth: int | None
     other_sites: bool
@@ -36,7 +41,11 @@ class CrawlOptions(LiveOptions, total=False):
     exclude: Sequence[str]
 
 
-class FetchOptions(LiveOptions, total=False):
+class CrawlOptions(RoamingOptions, ScorerOptions):
+    pass
+
+
+class FetchOptions(LiveOptions, ScorerOptions, total=False):
     offset: int
     format: Literal["markdown", "raw", "text", "citations"]
     select: str | None
@@ -48,8 +57,28 @@ class LinksOptions(LiveOptions, total=False):
     limit: int
 
 
-class MapOptions(CrawlOptions, total=False):
+class MapOptions(RoamingOptions, total=False):
     limit: int
+
+
+class SearchOptions(LiveOptions, total=False):
+    limit: int
+    read: bool
+    max_pages: int
+    include_domains: Sequence[str]
+    exclude_domains: Sequence[str]
+    recency: Literal["day", "week", "month", "year"] | None
+    providers: Sequence[Provider]
+
+
+class ResearchOptions(QueryOptions, total=False):
+    questions: Sequence[str]
+    sites: Sequence[str]
+    max_pages: int
+    max_seconds: float
+    max_age: Duration
+    providers: Sequence[Provider]
+    llm: bool
 
 
 class SiteOptions(TypedDict, total=False):

@@ -5,6 +5,8 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from store import catalog
+from store.providers import KEEP_SEARCHES
+from store.remote_tables import decisions, searches
 from store.rows import among, starts_with
 from store.tables import files, hosts, jobs, pages, passages, site_pages, sites, vectors, versions, visits
 
@@ -46,6 +48,8 @@ def prune(db: Connection, keep_jobs: timedelta) -> int:
     is_cited = select(visits).where(visits.c.version_id == versions.c.id).exists()
     db.execute(delete(versions).where(~is_current, ~is_cited))
     db.execute(delete(files).where(files.c.checked_at < func.now() - keep_jobs))
+    db.execute(delete(decisions).where(decisions.c.made_at < func.now() - keep_jobs))
+    db.execute(delete(searches).where(searches.c.claimed_until < func.now() - KEEP_SEARCHES))
     db.execute(delete(hosts).where(hosts.c.next_turn_at < func.now()))
     return pruned
 

@@ -1,9 +1,10 @@
 """Holding a whole result to its token budget: sources, notes and last line too."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from ranking.cascade import Cascade
-from ranking.passages import Excerpt, Selection
+from ranking.passages import Excerpt, Selection, Verdict
 from ranking.ranker import Ranker
 from workers.results import Page, Passage, Problem, Result
 
@@ -21,6 +22,14 @@ def fit(ranker: Ranker, max_tokens: int, shell: Result, fill: Callable[[int], Re
         if room <= 1 or excess <= 0:
             return result
         room = max(room - excess - _SLACK, 1)
+
+
+def fit_by_dropping(ranker: Ranker, result: Result, drop: Callable[[], bool]) -> Result:
+    """`drop` takes the least useful part out of the result, and returns whether there was one."""
+    max_tokens = result.stats.max_tokens or float("inf")
+    while count_returned(ranker, result).stats.tokens_returned + _SLACK > max_tokens and drop():
+        pass
+    return result
 
 
 def count_returned(ranker: Ranker, result: Result) -> Result:
@@ -43,13 +52,19 @@ def estimate_tokens(ranker: Ranker, texts: Iterable[str]) -> int:
 
 
 def with_passages(
-    ranker: Ranker, cascade: Cascade, max_tokens: int, shell: Result, pages: Mapping[str, Page]
+    ranker: Ranker,
+    cascade: Cascade,
+    max_tokens: int,
+    shell: Result,
+    pages: Mapping[str, Page],
+    verdict: Verdict | None = None,
 ) -> Result:
     """The cascade's best passages. A result that is not finished runs no model for them."""
     choose = cascade.select if shell.is_finished else cascade.preview
 
     def fill(room: int) -> Result:
-        return _filled(shell, choose(room), pages)
+        selection = choose(room)
+        return _filled(shell, replace(selection, verdict=verdict or selection.verdict), pages)
 
     return fit(ranker, max_tokens, shell.model_copy(update={"verdict": "answered", "links": []}), fill)
 
@@ -59,7 +74,8 @@ def _filled(shell: Result, selection: Selection, pages: Mapping[str, Page]) -> R
     result.verdict = selection.verdict
     result.passages = list(map(_passage, selection.excerpts))
     result.pages = [pages[url] for url in dict.fromkeys(excerpt.url for excerpt in selection.excerpts)]
-    result.stats.degraded[:0] = [Problem(code=code, message=message) for code, message in selection.degraded]
+    missed = [Problem(code=code, message=message) for code, message in selection.degraded]
+    result.stats.degraded[:0] = [problem for problem in missed if problem not in shell.stats.degraded]
     if selection.verdict == "answered":
         result.links = []
     return result

@@ -13,6 +13,7 @@ from ranking.ranker import Ranker
 from workers import budget, reading_on
 from workers.copies import Copy
 from workers.errors import GoalcrawlError
+from workers.jev import Jev
 from workers.locating import locate
 from workers.requests import CrawlRequest, FetchRequest, LinksRequest, LiveRequest, MapRequest, start_urls
 from workers.results import Link, Passage, Problem, Progress, Result, Stats, StopReason
@@ -39,13 +40,16 @@ class Inquiry:
         *,
         vectors: VectorSource | None = None,
         memo: dict[str, float] | None = None,
+        jev: Jev | None = None,
     ) -> None:
         self.job_id = job_id
         self.request = request
+        self.jev = jev
         self.copies: dict[str, Copy] = {}
         self.verdicts: list[Verdict] = []  # one for each window
         goal = None if isinstance(request, LinksRequest) else request.ranking_goal
-        self.cascade = ranker.start(goal, vectors=vectors, memo=memo) if goal else None
+        judge = jev.judge if jev else None
+        self.cascade = ranker.start(goal, vectors=vectors, memo=memo, judge=judge) if goal else None
         self._ranker = ranker
 
     def add(self, copies: Sequence[Copy]) -> None:
@@ -57,7 +61,8 @@ class Inquiry:
     def assess(self) -> None:
         """Only a crawl stops early, so nothing else pays for a verdict on the way."""
         is_needed = isinstance(self.request, CrawlRequest)
-        self.verdicts.append(self.cascade.assess() if self.cascade and is_needed else "uncertain")
+        verdict = self.cascade.assess() if self.cascade and is_needed else "uncertain"
+        self.verdicts.append((self._jevs_verdict() if is_needed else None) or verdict)
 
     def preview(self, stats: Stats) -> Result:
         shell = self._shell(stats)
@@ -100,7 +105,20 @@ class Inquiry:
     def _with_passages(self, shell: Result) -> Result:
         assert self.cascade
         pages = {url: copy.cited for url, copy in self.copies.items()}
-        return budget.with_passages(self._ranker, self.cascade, self.request.max_tokens, shell, pages)
+        verdict = None
+        if self.jev:
+            if shell.is_finished:  # all that costs comes before the cost is written down
+                self.cascade.select(0)
+                verdict = self._jevs_verdict()
+            self.jev.account(shell.stats)
+        return budget.with_passages(
+            self._ranker, self.cascade, self.request.max_tokens, shell, pages, verdict
+        )
+
+    def _jevs_verdict(self) -> Verdict | None:
+        if not (self.jev and self.cascade and self.request.goal):
+            return None
+        return self.jev.judge.verdict(self.request.goal, self.cascade.preview(0).excerpts)
 
     def _in_order(self, shell: Result, request: FetchRequest, around: Passage | None, room: int) -> Result:
         result = shell.model_copy(deep=True)

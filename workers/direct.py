@@ -15,6 +15,7 @@ from ranking.ranker import Ranker
 from workers import steps
 from workers.conclusions import Inquiry
 from workers.copies import Copy
+from workers.jev import Jev
 from workers.requests import FetchRequest, LinksRequest, LiveRequest
 from workers.results import Progress, Result, Stats, Step
 from workers.walks import terms_for, walk
@@ -25,11 +26,13 @@ _MOMENT_S = 0.2
 class DirectRun:
     """It is its own journal, and ranks on one thread beside the spider."""
 
-    def __init__(self, request: LiveRequest, web: Web, ranker: Ranker, *, is_trusted: bool) -> None:
+    def __init__(
+        self, request: LiveRequest, web: Web, ranker: Ranker, *, is_trusted: bool, jev: Jev | None = None
+    ) -> None:
         self.crashes: Mapping[str, int] = {}
         self.called_off = threading.Event()
         self._request = request
-        self._inquiry = Inquiry(secrets.token_hex(8), request, ranker)
+        self._inquiry = Inquiry(secrets.token_hex(8), request, ranker, jev=jev)
         self._steps: dict[str, Step] = {}
         self._unranked: list[Copy] = []
         self._windows: list[Future[None]] = []
@@ -81,7 +84,7 @@ class DirectRun:
     def _run(self) -> Result:
         try:
             with self._threads[0]:
-                ending = walk(self._request, self._terms, self)
+                ending = walk(self._request, self._terms, self, jev=self._inquiry.jev)
             self._inquiry.add(self._take_unranked())
             result = self._inquiry.conclude(ending, self._stats())
             result.stats.seconds = round(time.monotonic() - self._started, 2)

@@ -20,6 +20,8 @@ from workers.requests import (
     IndexRequest,
     QueryRequest,
     Request,
+    ResearchRequest,
+    SearchRequest,
     goal_key,
     start_urls,
 )
@@ -161,7 +163,7 @@ def cited_passage(db: Connection, passage_id: str) -> Passage:
 
 
 def _first_task(db: Connection, request: Request) -> str:
-    if isinstance(request, IndexRequest | QueryRequest):
+    if isinstance(request, IndexRequest | QueryRequest | SearchRequest | ResearchRequest):
         return request.kind
     if isinstance(request, CrawlRequest):
         is_known = pages.any_stored(db, sites.under(host_of(request.url))) or pages.recall(

@@ -19,6 +19,7 @@ LANES = {
     "crawl": Lane("crawl", 12),
     "crawl-batch": Lane("crawl", 4),
     "errand": Lane("crawl", 4),  # tasks that wait for other jobs, so never in the lanes that those need
+    "search": Lane("crawl", 8),  # waits for providers and for fetches, while errands wait for it
     "rank": Lane("rank", 2),
     "rank-batch": Lane("rank", 1),
 }
@@ -41,6 +42,10 @@ TASKS = {
     "catalog": TaskKind("rank-batch"),
     "embed": TaskKind("rank-batch", priority=1),
     "watch": TaskKind("errand"),
+    "search": TaskKind("search"),
+    "rank_hits": TaskKind("rank"),
+    "read_hits": TaskKind("search"),
+    "research": TaskKind("errand"),
 }
 
 

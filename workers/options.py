@@ -5,7 +5,22 @@ from datetime import timedelta
 from pathlib import Path
 
 from crawler.options import CrawlerOptions
+from crawler.remote import Endpoint
 from ranking.options import RankingOptions
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteOptions:
+    """The outside services. None turns one off."""
+
+    searxng: Endpoint | None = None
+    tavily: Endpoint | None = None
+    search_timeout_s: float = 8  # for each provider
+    searches_per_minute: float = 60  # likewise
+    llm: Endpoint | None = None
+    llm_model: str = ""
+    llm_timeout_s: float = 120
+    jev: Endpoint | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,3 +31,4 @@ class WorkerOptions:
     database_url: str | None = field(default=None, repr=False)
     broker_url: str | None = field(default=None, repr=False)
     keep_jobs: timedelta = timedelta(days=30)
+    remote: RemoteOptions = field(default_factory=RemoteOptions)

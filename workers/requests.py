@@ -20,10 +20,12 @@ from pydantic import (
 from crawler.document import Format
 from crawler.errors import CrawlError
 from crawler.scope import Patterns
-from crawler.urls import page_key, typed_url
+from crawler.search.hits import MAX_HITS, MAX_QUERY_CHARS, Query, Recency
+from crawler.urls import host_of, page_key, typed_url
 from ranking.passages import Goal
 from workers.durations import LONGEST, seconds_of
 from workers.errors import BadRequest, translated
+from workers.results import Provider
 
 T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
@@ -31,6 +33,8 @@ R = TypeVar("R", bound=BaseModel)
 MIN_TOKENS = 100
 MAX_TOKENS = 1_000_000
 MAX_URLS = 1000
+MAX_QUESTIONS = 12
+PROVIDERS: tuple[Provider, ...] = ("searxng", "tavily")
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -89,6 +93,10 @@ def _selector(select: str) -> str:
     return select
 
 
+def _domain(text: str) -> str:
+    return host_of(typed_url(text.removeprefix("*").removeprefix(".")))
+
+
 def _several(value: Any) -> Any:
     return (value,) if isinstance(value, str) else value
 
@@ -105,6 +113,15 @@ Age = Annotated[
 Globs = Annotated[
     tuple[Short, ...], Field(max_length=20), BeforeValidator(_several), AfterValidator(_ours(_patterns))
 ]
+QueryText = Annotated[
+    str, Field(max_length=MAX_QUERY_CHARS), BeforeValidator(_printable), AfterValidator(_goal)
+]
+Domains = Annotated[
+    tuple[Annotated[Short, AfterValidator(_ours(_domain))], ...],
+    Field(max_length=20),
+    BeforeValidator(_several),
+]
+Providers = Annotated[tuple[Provider, ...], Field(max_length=len(PROVIDERS)), BeforeValidator(_several)]
 Depth = Annotated[int, Field(ge=0, le=1000)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
@@ -144,7 +161,12 @@ class _Roaming(_Live):
     exclude: Globs = ()
 
 
-class CrawlRequest(_Roaming):
+class _Scored(_Live):
+    scorer: Literal["local", "jev"] = "local"
+    max_decision_usd: Annotated[float, Field(ge=0, le=5)] = 0.05
+
+
+class CrawlRequest(_Roaming, _Scored):
     kind: Literal["crawl"] = "crawl"
     goal: GoalText
 
@@ -161,7 +183,7 @@ class LinksRequest(_Live):
     limit: Annotated[int, Field(ge=1, le=100_000)] = 50
 
 
-class FetchRequest(_Live):
+class FetchRequest(_Scored):
     kind: Literal["fetch"] = "fetch"
     urls: Annotated[
         tuple[Line, ...], Field(max_length=MAX_URLS), BeforeValidator(_several), AfterValidator(_ours(_urls))
@@ -203,12 +225,42 @@ class IndexRequest(_Request):
     keep_html: bool = False
 
 
+class SearchRequest(_Live):
+    kind: Literal["search"] = "search"
+    goal: QueryText
+    limit: Annotated[int, Field(ge=1, le=MAX_HITS)] = 10
+    read: bool = False
+    max_pages: Annotated[int, Field(ge=1, le=MAX_HITS)] = 5  # of the hits, to read
+    include_domains: Domains = ()
+    exclude_domains: Domains = ()
+    recency: Recency | None = None
+    providers: Providers = PROVIDERS
+
+    @property
+    def query(self) -> Query:
+        return Query(self.goal, self.include_domains, self.exclude_domains, self.recency)
+
+
+class ResearchRequest(_Live):
+    kind: Literal["research"] = "research"
+    goal: GoalText
+    questions: Annotated[
+        tuple[QueryText, ...], Field(max_length=MAX_QUESTIONS), BeforeValidator(_several)
+    ] = ()
+    sites: Annotated[tuple[Line, ...], Field(max_length=10), BeforeValidator(_several)] = ()
+    max_tokens: Annotated[int, Field(ge=0, le=MAX_TOKENS), AfterValidator(_budget)] = 4000
+    max_pages: Annotated[int, Field(ge=1, le=1000)] = 15  # for each crawl
+    max_seconds: Seconds = 120  # for finding the evidence
+    providers: Providers = PROVIDERS
+    llm: bool = True  # if one is set up
+
+
 class SiteName(BaseModel):
     name: Short
 
 
 LiveRequest = CrawlRequest | FetchRequest | LinksRequest | MapRequest
-Request = LiveRequest | QueryRequest | IndexRequest
+Request = LiveRequest | QueryRequest | IndexRequest | SearchRequest | ResearchRequest
 
 _ANY_REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])
 
@@ -229,7 +281,7 @@ def checked(model: type[R], **fields: Any) -> R:
 def start_urls(request: Request) -> tuple[str, ...]:
     if isinstance(request, FetchRequest):
         return request.urls
-    return () if isinstance(request, QueryRequest) else (request.url,)
+    return () if isinstance(request, QueryRequest | SearchRequest | ResearchRequest) else (request.url,)
 
 
 def goal_key(goal: str | None) -> str | None:

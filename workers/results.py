@@ -11,7 +11,8 @@ from ranking.passages import Verdict
 T = TypeVar("T")
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
-StopReason = Literal["answered", "max_pages", "max_seconds", "frontier_empty", "cancelled"]
+StopReason = Literal["answered", "max_pages", "max_seconds", "frontier_empty", "weak_links", "cancelled"]
+Provider = Literal["searxng", "tavily"]
 Occasional = Annotated[T | None, Field(exclude_if=lambda value: value is None)]  # left out of JSON when None
 
 
@@ -73,6 +74,49 @@ class Link(Model):
     summary: str = ""
 
 
+class Attempt(Model):
+    provider: Provider
+    outcome: str
+    """answered, empty, off, or why it failed: timeout, engines_failed, circuit_open and so on."""
+    message: str = ""
+
+
+class Searched(Model):
+    provider: Provider | None = None
+    """The one that answered."""
+    cached: bool = False
+    """The answer was stored, or fetched for another caller."""
+    attempts: list[Attempt] = []
+
+
+class Question(Model):
+    """One question of a report."""
+
+    question: str
+    verdict: Verdict | None
+    """None if it could not be looked up."""
+    citations: list[int] = []
+
+
+class Report(Model):
+    markdown: str
+    """Citation [n] is the result's nth passage."""
+    written_by: str | None = None
+    """The model. None for an evidence report, which only quotes."""
+    questions: list[Question] = []
+    removed_citations: list[str] = []
+    """Those that the model gave, and that matched no passage."""
+
+
+class Decisions(Model):
+    """What a remote scorer cost."""
+
+    calls: int = 0
+    cached: int = 0
+    """Questions that needed no call."""
+    usd: float = 0
+
+
 class Stats(Model):
     pages_fetched: int = 0
     """Downloaded, a site's index files included."""
@@ -94,6 +138,7 @@ class Stats(Model):
     failed: list[Problem] = []
     needs_js_urls: list[str] = []
     degraded: list[Problem] = []
+    decisions: Occasional[Decisions] = None
 
     @property
     def pages_read(self) -> int:
@@ -119,9 +164,11 @@ class Result(Model):
     pages: list[Page] = []
     """Those cited."""
     links: list[Link] = []
-    """What `links` and `map` found. After a crawl without an answer, the best unread links."""
+    """What `links`, `map` and `search` found. After a crawl without an answer, the best unread links."""
     site: Occasional[str] = None
     """The name of the site that an `index` job crawls."""
+    searched: Occasional[Searched] = None
+    report: Occasional[Report] = None
     stats: Stats = Field(default_factory=Stats)
     progress: Occasional[Progress] = None
     """While the job is queued or running."""

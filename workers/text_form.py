@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ranking import layout
 from ranking.passages import Excerpt
 from workers.durations import in_words
-from workers.results import Link, Page, Passage, Result
+from workers.results import Link, Page, Passage, Result, Searched
 
 MAX_LINE_CHARS = 240
 
@@ -13,6 +13,7 @@ _STOPS = {
     "max_pages": "the page budget ended",
     "max_seconds": "the time ended",
     "frontier_empty": "no link was left",
+    "weak_links": "only weak links were left (precise follows them)",
     "cancelled": "it was cancelled",
 }
 
@@ -20,14 +21,18 @@ _STOPS = {
 def render(result: Result) -> str:
     if result.error:
         return f"Job {result.id} failed: {result.error.message}"
+    ending = "\n".join(filter(None, [*_remarks(result), _outcome(result), _footer(result)]))
+    if result.report:
+        return f"{result.report.markdown}\n\n{ending}"
+    shows_links = result.kind in ("links", "map") or (result.kind == "search" and not result.passages)
     pages = {page.url: page for page in result.pages}
     blocks = [
         layout.render(
             _excerpt(passage, pages[passage.url.partition("#")[0]], result) for passage in result.passages
         ),
         *(page_block(page) for page in result.pages if page.markdown),
-        "\n".join(map(link_line, result.links)) if result.kind in ("links", "map") else "",
-        "\n".join(filter(None, [*_remarks(result), _outcome(result), _footer(result)])),
+        "\n".join(map(link_line, result.links)) if shows_links else "",
+        ending,
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -104,7 +109,7 @@ def _all_remarks(result: Result) -> Iterator[str]:
         yield f"Skipped: {counted(stats.skipped)}."
     elif result.kind in ("crawl", "map") and result.verdict != "answered" and stats.skipped.get("robots"):
         yield f"robots.txt kept us from {plural(stats.skipped['robots'], 'page')}."
-    if result.kind == "fetch":
+    if result.kind in ("fetch", "search"):
         yield from (_line(f"Failed: {problem.url}: {problem.message}") for problem in stats.failed)
     elif stats.failures:
         yield f"Failed: {counted(stats.failures)}."
@@ -120,10 +125,16 @@ def _outcome(result: Result) -> str:
     stop = result.stats.stopped_because
     is_worth_saying = stop in _STOPS and (stop != "frontier_empty" or result.kind == "crawl")
     words = [
+        _providers(result.searched) if result.searched else "",
         f"Verdict: {result.verdict.replace('_', ' ')}." if result.verdict else "",
         f"Stopped because {_STOPS[stop]}." if stop and is_worth_saying else "",
     ]
     return " ".join(filter(None, words))
+
+
+def _providers(searched: Searched) -> str:
+    outcomes = (f"{each.provider} {each.outcome.replace('_', ' ')}" for each in searched.attempts)
+    return f"Search{' (cached)' if searched.cached else ''}: {', '.join(outcomes)}."
 
 
 def _footer(result: Result) -> str:
@@ -139,6 +150,10 @@ def _footer(result: Result) -> str:
     seconds = f"{stats.seconds:.1f} s" if stats.seconds < 120 else in_words(stats.seconds)
     if result.kind == "index":
         return f"{result.site or 'Crawl'}: {pages}, {seconds}"
+    if result.kind == "search" and not stats.pages_read:
+        return f"{plural(len(result.links), 'hit')}, {stats.tokens_returned:,} tokens, {seconds}"
+    if stats.decisions:
+        seconds += f", {plural(stats.decisions.calls, 'Jev call')} for ${stats.decisions.usd:.4f}"
     return f"{pages}, {stats.tokens_read:,} tokens read, {stats.tokens_returned:,} returned, {seconds}"
 
 

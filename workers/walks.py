@@ -13,8 +13,10 @@ from crawler.spiders.goal import GoalSpider, Quest
 from crawler.spiders.journal import Journal
 from crawler.spiders.known import KnownPagesSpider
 from crawler.web import Web
+from ranking.jev import JevLinkScorer
 from ranking.links import LinkScorer
 from workers.conclusions import Walk
+from workers.jev import Jev
 from workers.requests import (
     CrawlRequest,
     FetchRequest,
@@ -51,13 +53,15 @@ def terms_for(
     return Terms(Line(web, guard), memory, fresh_after, is_called_off, request.max_seconds, reading)
 
 
-def walk(request: LiveRequest, terms: Terms, journal: Journal, leads: Sequence[str] = ()) -> Walk:
+def walk(
+    request: LiveRequest, terms: Terms, journal: Journal, leads: Sequence[str] = (), jev: Jev | None = None
+) -> Walk:
     web = terms.line.web
     if isinstance(request, FetchRequest | LinksRequest):
         needs_links = isinstance(request, LinksRequest)
         known = KnownPagesSpider(terms, journal, start_urls(request), needs_links=needs_links)
         return Walk(stopped_because=web.crawl(known))
-    spider = GoalSpider(terms, journal, _quest(request, leads))
+    spider = GoalSpider(terms, journal, _quest(request, leads, jev))
     stopped_because = web.crawl(spider)
     unread = spider.frontier.best_unread(request.limit if isinstance(request, MapRequest) else UNREAD_LINKS)
     return Walk(
@@ -74,13 +78,15 @@ def walk(request: LiveRequest, terms: Terms, journal: Journal, leads: Sequence[s
     )
 
 
-def _quest(request: CrawlRequest | MapRequest, leads: Sequence[str]) -> Quest:
+def _quest(request: CrawlRequest | MapRequest, leads: Sequence[str], jev: Jev | None) -> Quest:
     goal = request.ranking_goal
+    scorer = None if goal is None else JevLinkScorer(goal, jev.ask) if jev else LinkScorer(goal)
     return Quest(
         Scope(request.url, "web" if request.other_sites else "host", request.include, request.exclude),
-        LinkScorer(goal) if goal else None,
+        scorer,
         request.max_pages,
         request.max_depth,
         leads,
+        is_patient=isinstance(request, MapRequest) or request.precise,
         enough_urls=request.limit if isinstance(request, MapRequest) and not goal else None,
     )

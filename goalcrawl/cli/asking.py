@@ -30,13 +30,15 @@ def crawl(
     include: flags.Include = None,
     exclude: flags.Exclude = None,
     precise: flags.Precise = False,
+    scorer: flags.Scorer = "local",
+    max_decision_usd: flags.MaxDecisionUsd = 0.05,
     max_age: flags.MaxAge = "1h",
     no_store: flags.NoStore = False,
     detach: flags.Detach = False,
     as_json: flags.Json = False,
 ) -> None:
     """Follow the best links from a URL until a goal is answered."""
-    show(_ask("crawl", context), as_json)
+    show(ask("crawl", context), as_json)
 
 
 @app.command()
@@ -59,6 +61,8 @@ def fetch(
         bool, Option("--bare", help="Print the pages' text alone, for saving to a file.")
     ] = False,
     precise: flags.Precise = False,
+    scorer: flags.Scorer = "local",
+    max_decision_usd: flags.MaxDecisionUsd = 0.05,
     max_seconds: flags.MaxSeconds = 45,
     max_age: flags.MaxAge = "1h",
     no_store: flags.NoStore = False,
@@ -66,7 +70,7 @@ def fetch(
     as_json: flags.Json = False,
 ) -> None:
     """Read known pages: the passages that answer a goal, or else the text in order."""
-    result = _ask("fetch", context)
+    result = ask("fetch", context)
     if bare and not as_json and result.is_finished:
         _show_bare(result)
     else:
@@ -87,7 +91,7 @@ def links(
     as_json: flags.Json = False,
 ) -> None:
     """List one page's links, best first if there is a goal."""
-    show(_ask("links", context), as_json)
+    show(ask("links", context), as_json)
 
 
 @app.command("map")
@@ -110,7 +114,7 @@ def map_site(
     as_json: flags.Json = False,
 ) -> None:
     """List a site's pages, best first and with summaries if there is a goal."""
-    show(_ask("map", context), as_json)
+    show(ask("map", context), as_json)
 
 
 @app.command()
@@ -125,10 +129,10 @@ def query(
     as_json: flags.Json = False,
 ) -> None:
     """Answer a goal from stored pages, with no network."""
-    show(_ask("query", context), as_json)
+    show(ask("query", context), as_json)
 
 
-def _ask(command: str, context: typer.Context) -> "Result":
+def ask(command: str, context: typer.Context) -> "Result":
     """Options have the same names here as in the Python API, so they are passed on as they are."""
     options: dict[str, Any] = {name: value for name, value in context.params.items() if value is not None}
     options["keywords"] = flags.split_keywords(options.get("keywords"))

@@ -1,6 +1,6 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -27,6 +27,10 @@ Limit = Annotated[int, Option(min=1, max=100_000, help="List at most this many."
 Sites = Annotated[
     list[str] | None, Option("--site", "-s", help="A site's name or URL, or a URL prefix. May be repeated.")
 ]
+Scorer = Annotated[
+    Literal["local", "jev"], Option(help="jev sends the goal and page text to TypeSafe, and needs its key.")
+]
+MaxDecisionUsd = Annotated[float, Option(help="Spend at most this much on --scorer jev.")]
 Every = Annotated[str | None, Option(help="A schedule: 6h, 1d, or a cron expression in UTC.")]
 
 

@@ -9,12 +9,12 @@ from crawler.urls import page_key
 from store import jobs, pages, visits
 from workers import steps
 from workers.copies import StoredMemory, document_of, keep_pages
+from workers.jev import Jev
+from workers.purses import StoredPurse
 from workers.requests import (
     CrawlRequest,
     FetchRequest,
-    IndexRequest,
     LiveRequest,
-    QueryRequest,
     stored_request,
 )
 from workers.results import Step
@@ -29,7 +29,7 @@ def run(run: Run) -> None:
     if job is None or "walk" in job.notes:
         return
     request = stored_request(job.request)
-    assert not isinstance(request, IndexRequest | QueryRequest)
+    assert isinstance(request, LiveRequest)
     services = run.services
     terms = terms_for(
         request,
@@ -40,7 +40,8 @@ def run(run: Run) -> None:
         is_called_off=run.is_called_off,
     )
     journal = StoredJournal(run, request, keeps_current=terms.reading == ReadOptions())
-    ending = walk(request, terms, journal, job.notes.get("leads", ()))
+    jev = Jev.chosen_by(request, services.options.remote, StoredPurse(services.database, job.id))
+    ending = walk(request, terms, journal, job.notes.get("leads", ()), jev)
     with services.transaction() as transaction:
         visits.drop_open(transaction.db, job.id)
         jobs.change(transaction.db, job.id, {"walk": ending.model_dump()})

@@ -10,14 +10,14 @@ from store.rows import Record
 from workers import steps
 from workers.conclusions import Inquiry, Walk
 from workers.copies import Copy, copies_of
+from workers.jev import Jev
 from workers.jobs import finish
+from workers.purses import StoredPurse
 from workers.quarantine import try_each_page
 from workers.requests import (
     FetchRequest,
-    IndexRequest,
     LinksRequest,
     LiveRequest,
-    QueryRequest,
     stored_request,
 )
 from workers.results import Passage, Stats
@@ -44,7 +44,7 @@ def run(run: Run) -> None:
     if job is None:
         return
     request = stored_request(job.request)
-    assert not isinstance(request, IndexRequest | QueryRequest)
+    assert isinstance(request, LiveRequest)
     try_each_page(run, lambda copy: _try_alone(run, request, copy))
     with _lock:
         sitting = _sittings.pop(job.id, None)
@@ -72,7 +72,9 @@ def _begin(run: Run, job: Record, request: LiveRequest) -> _Sitting:
     services = run.services
     with services.database.connect() as db:
         memo = jobs.memo(db, job.id)
-    return _Sitting(Inquiry(job.id, request, services.ranker, vectors=stored_vectors(services), memo=memo))
+    jev = Jev.chosen_by(request, services.options.remote, StoredPurse(services.database, job.id))
+    vectors = stored_vectors(services)
+    return _Sitting(Inquiry(job.id, request, services.ranker, vectors=vectors, memo=memo, jev=jev))
 
 
 def _rank_window(run: Run, job: Record, sitting: _Sitting, read: Sequence[Record]) -> None:

@@ -1,0 +1,1 @@
+"""Web search: one module for each provider, and the hits that all of them give."""

@@ -1,0 +1,54 @@
+"""The part of the client that starts without a URL."""
+
+import secrets
+import time
+from typing import Any, Unpack
+
+from goalcrawl._jobs import JobClient, explained
+from goalcrawl.options import JobOptions, ResearchOptions, SearchOptions
+from workers.errors import GoalcrawlError
+from workers.requests import PROVIDERS, Request, ResearchRequest, SearchRequest
+from workers.results import Problem, Result
+
+
+class SearchClient(JobClient):
+    def search(self, query: str, **options: Unpack[SearchOptions]) -> Result:
+        """Search the web and rerank the hits. With `read`, the passages of the best hits that answer."""
+        return self._ask(SearchRequest, self._within_consent(options), goal=query)
+
+    def search_markdown(self, query: str, **options: Unpack[SearchOptions]) -> str:
+        """The text form of `search`, ready for a prompt."""
+        return self.search(query, **options).text()
+
+    def research(self, topic: str, **options: Unpack[ResearchOptions]) -> Result:
+        """A cited report, as `result.report.markdown`, from a web search or from `sites`."""
+        return self._ask(ResearchRequest, self._within_consent(options), goal=topic)
+
+    def _within_consent(self, options: SearchOptions | ResearchOptions) -> dict[str, Any]:
+        """Whoever has turned Tavily off must not reach it through a worker that has other settings."""
+        given = options.get("providers", PROVIDERS)
+        names = [given] if isinstance(given, str) else given
+        return {**options, "providers": [n for n in names if n != "tavily" or self.settings.tavily_url]}
+
+    @explained
+    def _run_here(self, request: Request, **options: Unpack[JobOptions]) -> Result:
+        if not isinstance(request, SearchRequest) or options.get("detach"):
+            return super()._run_here(request, **options)
+        from workers import hits, providers
+
+        started, services = time.monotonic(), self._services
+        found = providers.find(services.options.remote, request, None).or_raise()
+        listed, read = hits.ranked(services.ranker, secrets.token_hex(8), request, found), None
+        if fetch := hits.reading(services.ranker, request, listed):
+            try:
+                read = self.untrusted()._run_here(fetch, **options)
+            except GoalcrawlError as error:
+                read = Result(
+                    id="",
+                    kind="fetch",
+                    status="failed",
+                    error=Problem(code=error.code, message=error.message),
+                )
+        result = hits.concluded(services.ranker, listed, read)
+        result.stats.seconds = round(time.monotonic() - started, 2)
+        return result

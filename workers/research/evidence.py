@@ -1,0 +1,146 @@
+"""The passages for each question, found by ordinary jobs that run side by side."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawler.readers.text import shorten
+from crawler.search.hits import MAX_QUERY_CHARS
+from ranking.passages import Verdict
+from workers import errands
+from workers.places import find_site, site_named
+from workers.requests import CrawlRequest, QueryRequest, Request, ResearchRequest, SearchRequest, checked
+from workers.results import Passage, Problem, Result, Stats
+from workers.tasks import Run
+
+MIN_CRAWL_S = 3
+_BEST_FIRST: tuple[Verdict, ...] = ("answered", "uncertain", "not_found")
+
+
+@dataclass(slots=True)
+class Evidence:
+    question: str
+    results: list[Result] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None if nothing could be looked up, which is not the same as finding nothing."""
+        given = {result.verdict or "not_found" for result in self.results if _has_looked(result)}
+        return next((verdict for verdict in _BEST_FIRST if verdict in given), None)
+
+    @property
+    def passages(self) -> list[Passage]:
+        """Best first, and each text once."""
+        found = (p for result in self.results if result.verdict != "not_found" for p in result.passages)
+        kept: list[Passage] = []
+        for passage in sorted(found, key=lambda passage: -passage.score):
+            if not any(_repeats(passage, other) for other in kept):
+                kept.append(passage)
+        return kept
+
+
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """With neither, the web is searched."""
+
+    stored: tuple[str, ...]
+    live: tuple[str, ...]
+
+    @classmethod
+    def of(cls, run: Run, sites: Sequence[str]) -> "Sources":
+        with run.services.database.connect() as db:
+            # A bare word is a site's name, so a mistyped one is reported and not looked up as a host.
+            known = {site: (find_site if set(site) & set(".:/") else site_named)(db, site) for site in sites}
+        live = tuple(checked(CrawlRequest, url=site, goal="-").url for site in known if not known[site])
+        return cls(tuple(site for site in known if known[site]), live)
+
+
+def gather(
+    run: Run,
+    request: ResearchRequest,
+    sources: Sources,
+    questions: Sequence[str],
+    share: int,
+    *,
+    is_trusted: bool,
+) -> list[Evidence]:
+    """`share` is each question's tokens."""
+    deadline = time.monotonic() + request.max_seconds
+    found = [Evidence(question) for question in questions]
+    ranking: dict[str, Any] = {"max_tokens": share, "keywords": request.keywords, "precise": request.precise}
+
+    def crawl(each: Evidence, url: str, seconds: float) -> tuple[Evidence, Request]:
+        limits = request.model_dump(include={"max_pages", "max_age"})
+        return each, CrawlRequest(url=url, goal=each.question, max_seconds=seconds, **limits, **ranking)
+
+    def search(each: Evidence) -> tuple[Evidence, Request]:
+        query, limits = (
+            shorten(each.question, MAX_QUERY_CHARS - 1),
+            request.model_dump(include={"providers", "max_age"}),
+        )
+        return each, SearchRequest(
+            goal=query, read=True, max_seconds=request.max_seconds / 2, **limits, **ranking
+        )
+
+    if request.sites:
+        asked = [crawl(each, url, request.max_seconds) for each in found for url in sources.live]
+        if sources.stored:
+            asked += [
+                (each, QueryRequest(goal=each.question, sites=sources.stored, **ranking)) for each in found
+            ]
+        _look_up(run, asked, is_trusted=is_trusted)
+        return found
+    _look_up(run, list(map(search, found)), is_trusted=False)
+    # A hit is often the right site and the wrong page.
+    if (left_s := deadline - time.monotonic()) >= MIN_CRAWL_S and not run.is_called_off():
+        leads = [(each, _best_page(each.results[0])) for each in found if each.verdict != "answered"]
+        _look_up(run, [crawl(each, url, left_s) for each, url in leads if url], is_trusted=False)
+    return found
+
+
+def summed(results: Sequence[Result]) -> Stats:
+    """A page that several questions read counts for each."""
+    total = Stats()
+    for result in results:
+        stats = result.stats
+        for name in ("pages_fetched", "pages_revalidated", "pages_reused", "tokens_read"):
+            setattr(total, name, getattr(total, name) + getattr(stats, name))
+        total.skipped = dict(Counter(total.skipped) + Counter(stats.skipped))
+        total.failures = dict(Counter(total.failures) + Counter(stats.failures))
+        total.failed = _joined(total.failed, stats.failed)
+        total.needs_js_urls = list(dict.fromkeys([*total.needs_js_urls, *stats.needs_js_urls]))
+        # Hits that found no room in a search's own text are nothing to a report.
+        problems = [problem for problem in stats.degraded if problem.code != "over_budget"]
+        total.degraded = _joined(total.degraded, [*filter(None, [result.error]), *problems])
+        if stats.stopped_because == "max_seconds":
+            total.stopped_because = "max_seconds"
+    return total
+
+
+def _look_up(run: Run, asked: Sequence[tuple[Evidence, Request]], *, is_trusted: bool) -> None:
+    job_ids = [errands.start(run, request, is_trusted=is_trusted) for _, request in asked]
+    for (each, _), result in zip(asked, errands.collect(run, job_ids), strict=True):
+        each.results.append(result)
+
+
+def _has_looked(result: Result) -> bool:
+    has_no_hits = result.kind == "search" and result.status == "done" and not result.links
+    return bool(result.passages) or (result.status == "done" and result.verdict is not None) or has_no_hits
+
+
+def _best_page(searched: Result) -> str | None:
+    """Of the hits that could be read."""
+    failed = {problem.url for problem in searched.stats.failed}
+    urls = (link.url for link in searched.links if link.url not in failed)
+    return next(urls, None) if searched.stats.pages_read else None
+
+
+def _repeats(one: Passage, other: Passage) -> bool:
+    is_same_page = one.url.partition("#")[0] == other.url.partition("#")[0]
+    return one.text == other.text or (is_same_page and one.start < other.end and other.start < one.end)
+
+
+def _joined(problems: list[Problem], more: Sequence[Problem]) -> list[Problem]:
+    return list({(each.message, each.url): each for each in (*problems, *more)}.values())

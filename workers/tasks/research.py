@@ -1,0 +1,128 @@
+"""Split a topic into questions, have other jobs find the evidence, and write the report."""
+
+from collections.abc import Sequence
+
+from crawler.errors import CrawlError
+from store import jobs
+from store.rows import Record
+from workers.errors import BadRequest, GoalcrawlError
+from workers.jobs import finish
+from workers.requests import MIN_TOKENS, ResearchRequest
+from workers.research import questions, report
+from workers.research.evidence import Evidence, Sources, gather, summed
+from workers.research.report import Section
+from workers.research.writer import Draft, Writer
+from workers.results import Problem, Report, Result
+from workers.tasks import Run
+from workers.text_form import plural
+
+MAX_MODEL_QUESTIONS = 6
+TOKENS_A_QUESTION = 500  # a model is not asked for more questions than leave each this much
+MAX_SHARE = 4000  # tokens of evidence for one question
+
+
+def run(run: Run) -> None:
+    job = run.open_job()
+    if job is None:
+        return
+    services, request = run.services, ResearchRequest.model_validate(job.request)
+    sources = Sources.of(run, request.sites)
+    remote = services.options.remote
+    writer = Writer(remote, run.is_called_off) if remote.llm and request.llm else None
+    asked, failure = _questions(run, job, request, writer)
+    shell = Result(id=job.id, kind="research", status="done", goal=request.goal)
+    found = gather(
+        run, request, sources, asked, _share(run, request, shell, asked), is_trusted=job.is_trusted
+    )
+
+    results = [result for each in found for result in each.results]
+    if (first := results[0].error) and all(result.error for result in results):
+        raise GoalcrawlError(first.code, first.message)
+    shell.stats = summed(results)
+    shell.stats.max_tokens = request.max_tokens
+    verdicts = {each.verdict for each in found}
+    shell.verdict = (verdicts.pop() if len(verdicts) == 1 else None) or "uncertain"
+
+    draft = Draft()
+    if writer and not failure and not run.is_called_off():
+        try:
+            draft = writer.write({each.question: each.passages for each in found})
+        except CrawlError as error:
+            failure = error.message
+        else:
+            shell.stats.degraded[:0] = _corrections(draft, found)
+    if failure:
+        shell.stats.degraded.insert(
+            0, Problem(code="llm_failed", message=f"This is an evidence report. {failure}")
+        )
+    if run.is_called_off():
+        shell.status, shell.stats.stopped_because = "cancelled", "cancelled"
+    author = remote.llm_model if draft.statements else None
+    shell.report = Report(markdown="", written_by=author, removed_citations=draft.removed_citations)
+    sections = [
+        Section(each.question, each.verdict, [*(draft.statements.get(each.question) or each.passages)])
+        for each in found
+    ]
+    pages = {
+        passage.id: page
+        for result in results
+        for page in result.pages
+        for passage in result.passages
+        if passage.url.partition("#")[0] == page.url
+    }
+    finish(services, report.fitted(services.ranker, shell, sections, pages))
+
+
+def _questions(
+    run: Run, job: Record, request: ResearchRequest, writer: Writer | None
+) -> tuple[list[str], str]:
+    """Also returns why the model failed, if it did. Both are noted, so that a second run asks the same."""
+    if "questions" in job.notes:
+        return job.notes["questions"], job.notes["failure"]
+    asked, failure = questions.distinct(request.questions), ""
+    if writer and not asked:
+        affordable = (
+            max(request.max_tokens // TOKENS_A_QUESTION, 1) if request.max_tokens else MAX_MODEL_QUESTIONS
+        )
+        try:
+            asked = writer.split(request.goal, min(affordable, MAX_MODEL_QUESTIONS))
+        except CrawlError as error:
+            failure = error.message
+    asked = asked or questions.split(request.goal)
+    with run.services.database.connect() as db:
+        jobs.change(db, job.id, {"questions": asked, "failure": failure})
+    return asked, failure
+
+
+def _share(run: Run, request: ResearchRequest, shell: Result, asked: Sequence[str]) -> int:
+    """The tokens that each question's evidence may take."""
+    if not request.max_tokens:
+        return MAX_SHARE
+    outline = report.fill(shell.model_copy(), [Section(question, "not_found") for question in asked], {})
+    needed = run.services.ranker.count_tokens(outline.text()) + MIN_TOKENS * len(asked)
+    if needed > request.max_tokens:
+        message = (
+            f"A report on {plural(len(asked), 'question')} needs {needed} tokens or more. Raise max_tokens."
+        )
+        raise BadRequest("bad_budget", message)
+    return min(MIN_TOKENS + (request.max_tokens - needed) // len(asked), MAX_SHARE)
+
+
+def _corrections(draft: Draft, found: Sequence[Evidence]) -> list[Problem]:
+    unwritten = sum(1 for each in found if each.passages and each.question not in draft.statements)
+    notes = (
+        (
+            "citations_removed",
+            len(draft.removed_citations),
+            "citation",
+            "Removed {} that matched no passage.",
+        ),
+        ("statements_removed", draft.uncited, "statement", "Removed {} without a valid citation."),
+        (
+            "llm_silent",
+            unwritten,
+            "question",
+            "The model gave no cited answer to {}, so passages are quoted.",
+        ),
+    )
+    return [Problem(code=code, message=words.format(plural(n, noun))) for code, n, noun, words in notes if n]
