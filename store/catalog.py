@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among, copy_into
-from store.tables import pages, passages, postings, sketches, vectors
+from store.tables import pages, passages, postings, sketches, vectors, versions
 
 is_behind = pages.c.version_id.is_distinct_from(pages.c.catalogued_version_id)
 
@@ -73,7 +73,10 @@ def opening(db: Connection, page_id: int, count: int = 12) -> str:
 
 def unembedded(db: Connection, page_id: int, model: str, limit: int | None) -> Sequence[Record]:
     has_vector = select(vectors.c.digest).filter_by(model=model, digest=passages.c.digest).exists()
-    return db.execute(select(passages).where(passages.c.page_id == page_id, ~has_vector).limit(limit)).all()
+    catalogued = select(pages.c.catalogued_version_id).filter_by(id=page_id).scalar_subquery()
+    title = select(versions.c.title).filter_by(id=catalogued).scalar_subquery().label("title")
+    wanted = select(passages, title).where(passages.c.page_id == page_id, ~has_vector)
+    return db.execute(wanted.limit(limit)).all()
 
 
 def keep_vectors(db: Connection, model: str, embeddings: Mapping[bytes, np.ndarray]) -> None:

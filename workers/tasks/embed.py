@@ -37,7 +37,7 @@ def run(run: Run) -> None:
 def _embed_slice(run: Run, page_id: int, embedder: Embedder) -> None:
     with run.services.database.connect() as db:
         rows = catalog.unembedded(db, page_id, embedder.name, SLICE)
-    texts = {row.digest: candidate_of(row).search_text for row in rows}
+    texts = {row.digest: candidate_of(row, title=row.title or "").search_text for row in rows}
     digests = sorted(texts, key=lambda digest: len(texts[digest]))
     for start in range(0, len(digests), BATCH):
         _yield_to_goals(run)
