@@ -6,6 +6,7 @@ from crawler.scope import Scope
 from crawler.urls import page_key
 
 AWAY = 0.05  # a link out of the start's folder must be twenty times as likely as one inside it
+OTHER_EDITION = 0.001  # and these go last, however likely
 
 _LANGUAGE = re.compile(
     r"(?:ar|bg|bn|cs|da|de|el|es|fa|fi|fr|he|hi|hu|id|it|ja|ko|nl|no|pl|pt|ro|ru|sv|th|tr|uk|vi|zh)"
@@ -20,7 +21,7 @@ _EDITION = re.compile(
 
 
 def preference(scope: Scope, url: str) -> float:
-    """1 under the start's folder, AWAY elsewhere, and 0 for another version or translation of that folder."""
+    """What a link's score is multiplied by: 1 under the start's folder."""
     home, folders = scope.folder.split("/")[:-1], page_key(url).partition("?")[0].split("/")[:-1]
     if scope.is_near(url):
         # Many sites keep their own language at the root and translations in folders below it.
@@ -28,5 +29,5 @@ def preference(scope: Scope, url: str) -> float:
     for ours, theirs in zip(home, folders, strict=False):
         if ours != theirs:
             is_on_site = home[0] == folders[0]
-            return 0.0 if is_on_site and _EDITION.fullmatch(theirs) else AWAY
+            return OTHER_EDITION if is_on_site and _EDITION.fullmatch(theirs) else AWAY
     return AWAY

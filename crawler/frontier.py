@@ -3,12 +3,12 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from crawler.document import Document, Link
-from crawler.editions import AWAY, preference
+from crawler.editions import OTHER_EDITION, preference
 from crawler.indexes.listing import is_gateway, with_definitions
 from crawler.indexes.queue import IndexQueue
 from crawler.readers.links import MAX_TEXT_CHARS
@@ -16,8 +16,7 @@ from crawler.readers.text import one_line, shorten
 from crawler.scope import Scope
 from crawler.urls import page_key, request_url, without_fragment
 
-PAGES_BEFORE_SLOW_INDEXES = 4
-LEAST_SHARE = 0.0
+PAGES_BEFORE_SITEMAPS = 4  # they give only addresses, so a window of the links at hand goes first
 
 _TWIN = re.compile(r"(?:(?<=/)index(?:\.html)?)?\.md$")
 
@@ -29,6 +28,15 @@ class Visit:
     parent: str | None = None
     score: float = 0.0
     is_index: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Prospects:
+    """Where the links place the answer, as chances."""
+
+    unread: float  # on any page that is still unread
+    best: float  # on the best of those
+    pages: int  # how many those are
 
 
 class Scorer(Protocol):
@@ -69,8 +77,9 @@ class Frontier:
         self._closed: set[str] = set()
         self._refused: dict[str, str] = {}
         self._keys: dict[str, str] = {}
+        self._scores: Mapping[str, float] | None = None
         self._gateway: str | None = None
-        self._pages_read = 0
+        self._read: dict[str, float] = {}  # with their preference
 
     def mark_read(self, url: str) -> None:
         """No alias of the URL is offered again."""
@@ -82,12 +91,16 @@ class Frontier:
         """Offers the page's links, and proposes the index files that it reveals."""
         self.mark_read(visit.url)
         self.mark_read(url)
-        self._pages_read += 1
+        self._read[self._key(visit.url)] = preference(self._scope, url)
         pages, links = self._offer(with_definitions(document), visit.depth + 1, url)
         if self._scorer:
             self._scorer.note_links(pages, links)
-        if self._max_depth != 0 and preference(self._scope, url) > 0:
-            near = [link for page, link in zip(pages, links, strict=True) if self._unread[page].preference]
+        if self._max_depth != 0 and preference(self._scope, url) > OTHER_EDITION:
+            near = [
+                link
+                for page, link in zip(pages, links, strict=True)
+                if self._unread[page].preference > OTHER_EDITION
+            ]
             for listing in self._indexes.look_at(url, document, near):
                 self.mark_read(listing.url)
             if visit.depth == 0 and self._scorer and not self._indexes.has_search_index:
@@ -121,10 +134,9 @@ class Frontier:
         elif files:
             pages = []
         else:
-            if not self._unread or self._pages_read > PAGES_BEFORE_SLOW_INDEXES:
+            if not self._unread or len(self._read) > PAGES_BEFORE_SITEMAPS:
                 files = self._indexes.take_waiting(1 if self._unread else count)
             pages = self._best(count - len(files))
-            pages = [(page, score) for page, score in pages if score >= LEAST_SHARE * pages[0][1]]
         for page, _ in pages:
             self.mark_read(page.link.url)
         visits = [Visit(request_url(page.link.url), page.depth, page.parent, score) for page, score in pages]
@@ -137,16 +149,36 @@ class Frontier:
             for page, score in self._best(count)
         ]
 
+    def prospects(self) -> Prospects:
+        """Pages that could not be had count neither as read nor as unread."""
+        unread = [score for _, score in self._rated()]
+        total = sum(unread) + sum(
+            self._page_scores().get(key, 0.0) * weight for key, weight in self._read.items()
+        )
+        if not total:
+            return Prospects(1.0, 0.0, len(unread))
+        return Prospects(sum(unread) / total, max(unread, default=0.0) / total, len(unread))
+
+    def _page_scores(self) -> Mapping[str, float]:
+        if self._scores is None:
+            self._scores = self._scorer.page_scores() if self._scorer else {}
+        return self._scores
+
+    def _rated(self) -> Iterator[tuple[_Unread, float]]:
+        scores = self._page_scores()
+        return ((page, scores.get(key, 0.0) * page.preference) for key, page in self._unread.items())
+
     def _best(self, count: int) -> list[tuple[_Unread, float]]:
         if self._scorer is None:
             pages = heapq.nsmallest(count, self._unread.values(), lambda page: (-page.preference, page.depth))
             return [(page, 0.0) for page in pages]
-        scores = self._scorer.page_scores()
-        rated = ((page, scores[key] * (page.preference or AWAY)) for key, page in self._unread.items())
-        return heapq.nlargest(count, rated, lambda pair: (pair[0].preference > 0, pair[1]))
+        return heapq.nlargest(
+            count, self._rated(), lambda pair: (pair[0].preference > OTHER_EDITION, pair[1])
+        )
 
     def _offer(self, links: Iterable[Link], depth: int, parent: str) -> tuple[list[str], list[Link]]:
         """Returns the links that lead to unread pages, and the keys of those pages."""
+        self._scores = None
         pages, kept = [], []
         for link in links:
             key = self._key(link.url)

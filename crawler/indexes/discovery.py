@@ -45,12 +45,12 @@ def search_index(document: Document, fallbacks: Sequence[IndexFile] = ()) -> Ind
     return None
 
 
-def llms_txt(start_url: str) -> IndexFile:
-    """At the root, else in the first folder of the path: /docs/llms.txt."""
+def usual_files(start_url: str) -> list[IndexFile]:
+    """llms.txt at the root and in the path's first folder, as in /docs/llms.txt, and the sitemap."""
     root = urljoin(start_url, "/")
     folder, slash, _ = start_url.removeprefix(root).partition("?")[0].partition("/")
-    at_root = IndexFile(root + "llms.txt", _read_llms)
-    return IndexFile(f"{root}{folder}/llms.txt", _read_llms, [at_root]) if slash and folder else at_root
+    folders = [f"{root}{folder}/", root] if slash and folder else [root]
+    return [*(IndexFile(each + "llms.txt", _read_llms) for each in folders), sitemap(root + "sitemap.xml")]
 
 
 def sitemap(url: str) -> IndexFile:

@@ -5,7 +5,6 @@ import zlib
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
-from urllib.parse import urljoin
 
 from crawler.document import Document, Link
 from crawler.errors import CrawlError
@@ -41,14 +40,11 @@ class IndexQueue:
         """Proposes what a page reveals. Returns those of its links that will be read as indexes."""
         if self.has_search_index:
             return []
-        usual = self._usual = self._usual or [
-            discovery.llms_txt(url),
-            discovery.sitemap(urljoin(url, "/sitemap.xml")),
-        ]
-        if (search := discovery.search_index(document, usual)) and self._propose([search]):
+        self._usual = self._usual or discovery.usual_files(url)
+        if (search := discovery.search_index(document, self._usual)) and self._propose([search]):
             self.has_search_index = True
             return []
-        self._propose(usual)
+        self._propose(self._usual)
         listings = list({page_key(link.url): link for link in unread if is_listing(link)}.values())
         listings = listings[: MAX_LISTINGS - self._listings] if self._wanted else []
         self._listings += len(listings)

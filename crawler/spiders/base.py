@@ -19,7 +19,7 @@ from crawler.pages import Memory
 
 T = TypeVar("T")
 
-StopReason = Literal["answered", "max_pages", "max_seconds", "frontier_empty", "cancelled"]
+StopReason = Literal["answered", "max_pages", "max_seconds", "frontier_empty", "weak_links", "cancelled"]
 
 MAX_CRASHES = 3
 _WATCH_INTERVAL_S = 0.2

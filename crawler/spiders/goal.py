@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crawler.document import Document
 from crawler.errors import CrawlError, Redirected, Skipped
-from crawler.frontier import Frontier, Scorer, Visit
+from crawler.frontier import Frontier, Prospects, Scorer, Visit
 from crawler.pages import Page, now
 from crawler.scope import Scope
 from crawler.spiders.base import StopReason, Terms
@@ -14,6 +14,11 @@ from crawler.spiders.journal import Journal, JournalSpider
 from crawler.urls import page_key
 
 WINDOW = 4
+# Chances that the answer's page is still unread. docs/navigation.md has what other values cost.
+TOO_LOW_TO_DOUBT = 0.3  # below this an answer ends the crawl at once, and above it after one more window
+TOO_LOW_TO_GO_ON = 0.2  # below this even an uncertain answer ends it
+TOO_GOOD_TO_PASS = 0.25  # one such link is followed even then: a list of titles can pass for an answer
+MIN_PAGES_TO_GIVE_UP = 5
 STRAGGLER_S = 3  # a page slower than this joins a later window
 
 Arrival = tuple[Page, Document] | CrawlError | bytes | None  # bytes: an index file; None: a missing one
@@ -26,6 +31,7 @@ class Quest:
     max_pages: int
     max_depth: int | None = None
     leads: Sequence[str] = ()  # stored pages that seem to answer, to be checked before any other
+    is_patient: bool = False  # follow weak links too, until the goal is answered or a budget ends
     enough_urls: int | None = None  # for a map, which wants to know of pages rather than read them
 
 
@@ -48,18 +54,37 @@ class GoalSpider(JournalSpider):
             if await self._is_answered(self._window):
                 return "answered"
         await self._read_start()
-        # Fetching overlaps ranking, but by one window at most.
-        while not await self._is_answered(self._window - 1):
+        while not (reason := await self._reason_to_stop()):
             room = min(WINDOW - len(self._open), self._pages_left)
             visits = await asyncio.to_thread(self.frontier.take, room) if room > 0 else []
             if not visits and not self._open:
                 if await self._is_answered(self._window):
-                    break
+                    return "answered"
                 return "max_pages" if self.frontier.best_unread(1) else "frontier_empty"
             if self._knows_enough(visits):
                 return "answered"
             await self._read_window(visits, patience_s=STRAGGLER_S)
-        return "answered"
+        return reason
+
+    async def _reason_to_stop(self) -> StopReason | None:
+        """While good links are left, fetching runs a window ahead of ranking. Otherwise it waits."""
+        prospects = await asyncio.to_thread(self.frontier.prospects)
+        runs_ahead = prospects.unread >= TOO_LOW_TO_DOUBT or bool(self._open)
+        window = self._window - 1 if runs_ahead else self._window
+        verdict = await self.verdict(window) if window > 0 else None
+        if verdict == "answered" and prospects.best < TOO_GOOD_TO_PASS:
+            return "answered"
+        # With nothing found at all, weak links are the only hope.
+        return "weak_links" if verdict == "uncertain" and self._may_give_up(prospects) else None
+
+    def _may_give_up(self, prospects: Prospects) -> bool:
+        """A site that fits in the budget is read to its end."""
+        return (
+            not self._quest.is_patient
+            and self._pages_read >= MIN_PAGES_TO_GIVE_UP
+            and prospects.unread < TOO_LOW_TO_GO_ON
+            and prospects.pages > self._pages_left > 0
+        )
 
     async def _settle_from_memory(self) -> None:
         scope = self._quest.scope
