@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 
-from ranking.goals import goal_parts
+from ranking.goals import goal_parts, is_bare_name
 from ranking.judges import Judge
 from ranking.language import is_english
+from ranking.memo import Memo
 from ranking.models import Models
 from ranking.panel import Panel, VectorSource
 from ranking.passages import Candidate, Corpus, Goal, Selection, Verdict
@@ -54,14 +55,14 @@ class Cascade:
         self._goal = goal
         self._goal_is_english = is_english(goal.text)
         self._pool = Pool(goal, parts, corpus)
-        self._panel = Panel(models, parts, dict(memo or {}), vectors, judge)
+        self._panel = Panel(models, parts, Memo(memo or {}), vectors, judge)
         self._count_tokens = count_tokens
         self._is_final = False
 
     @property
     def memo(self) -> dict[str, float]:
         """The costly scores so far, fit for JSON. A cascade started with them does not pay again."""
-        return self._panel.memo
+        return self._panel.memo.saved()
 
     def add(self, candidates: Iterable[Candidate]) -> None:
         """A page's candidates come in one call, and replace any that its URL had."""
@@ -81,7 +82,12 @@ class Cascade:
             return "not_found"
         self._pool.match_with(self._panel.lexicon())
         self._consult(GLANCE)
-        return verdict_of(self._standing().confidences(), SETTLED)
+        standing = self._standing()
+        verdict = verdict_of(standing.confidences(), SETTLED)
+        # A goal that is one bare name is met by any mention, but is after the name's own entry.
+        if verdict == "answered" and is_bare_name(self._goal.text) and not standing.best_is_headed_by_goal():
+            return "uncertain"
+        return verdict
 
     def finish(self) -> None:
         """Runs the models for the final ranking, unless they have seen these very pages."""

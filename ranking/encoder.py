@@ -11,10 +11,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from filelock import FileLock
-from tokenizers import Truncation
 
 from ranking.static import Vectors
-from ranking.tokens import load_tokenizer
+from ranking.tokens import load_vocabulary
 
 GRAPH_VERSION = 1  # raise it when ranking.graph changes what it writes
 
@@ -35,23 +34,21 @@ class Encoder:
             disabled_optimizers=["SkipLayerNormFusion"],  # fused, it takes 4.1 ms a passage; apart, 1 ms
         )
         self._input_names = [node.name for node in self._session.get_inputs()]
-        self._tokenizer = load_tokenizer(folder / "tokenizer.json")
+        self._vocabulary = load_vocabulary(folder)
         self._threads = threads
         self.classifies: bool = self._session.get_outputs()[0].name == "logits"
 
     def run(self, texts: Sequence[str | tuple[str, str]], max_tokens: int) -> Iterator[Vectors]:
         """For each text or pair, cut to `max_tokens`: its logits, or a row for each of its tokens."""
-        truncation = Truncation(max_length=max_tokens)
-        return self._threads.map(lambda text: self._run_one(text, truncation), texts)
+        return self._threads.map(lambda text: self._run_one(text, max_tokens), texts)
 
-    def _run_one(self, text: str | tuple[str, str], truncation: Truncation) -> Vectors:
-        # A "[SEP]" on a page is only text.
-        encoding = self._tokenizer.encode(text, encode_special_tokens=True, truncation=truncation)
+    def _run_one(self, text: str | tuple[str, str], max_tokens: int) -> Vectors:
+        ids, types = self._vocabulary.framed(text, max_tokens)
         inputs = {
-            "input_ids": encoding.ids,
-            "token_type_ids": encoding.type_ids,
-            "attention_mask": encoding.attention_mask,
-            "position_ids": range(len(encoding)),
+            "input_ids": ids,
+            "token_type_ids": types,
+            "attention_mask": [1] * len(ids),
+            "position_ids": range(len(ids)),
         }
         feed = {name: np.array([inputs[name]], np.int64) for name in self._input_names}
         output: Vectors = self._session.run(None, feed)[0][0]

@@ -28,7 +28,8 @@ def fuse(table: Table, cheap: Scores, cosines: Scores, chances: Scores, judge_sh
 
 def log_odds(chances: Scores) -> Scores:
     clipped = chances.clip(1e-5, 1 - 1e-5)
-    return np.log(clipped / (1 - clipped))
+    odds: Scores = clipped / (1 - clipped)
+    return np.log(odds)
 
 
 def _refine(scores: Scores, opinions: Scores, share: float) -> Scores:

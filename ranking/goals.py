@@ -44,6 +44,10 @@ def _stands_alone(text: str) -> bool:
     return len(content_terms(text)) >= 2
 
 
+def is_bare_name(text: str) -> bool:
+    return text.isascii() and len(text.split()) == 1
+
+
 def names_in(text: str) -> list[str]:
     """The terms of identifiers and proper names, which a page that answers can hardly put in other words."""
     pattern = _NAME if is_english(text) else _NAME_AMONG_OTHER_LANGUAGES

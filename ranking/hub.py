@@ -10,6 +10,7 @@ from ranking.errors import RankingError
 WEIGHT_FILES = ("model.safetensors", "onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 SETTING_FILES = (
     "config.json",
+    "sentencepiece.bpe.model",
     "tokenizer.json",
     "1_Pooling/config.json",
     "config_sentence_transformers.json",

@@ -9,7 +9,8 @@ from ranking.encoder import Encoder
 
 MAX_TOKENS = 224  # of the goal and the passage together
 
-# The logit at which each model's best passage is as likely to answer as not, and the logits to a unit of log-odds.
+# For each model, the logit at which its best passage is as likely to answer as not, and how many
+# logits make one unit of log-odds.
 CALIBRATION = {
     "ms-marco-MiniLM-L6-v2": (1.5, 2.0),
     "mmarco-mMiniLMv2-L12-H384-v1": (0.0, 2.0),

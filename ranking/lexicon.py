@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import CompiledTokenizer
 
-from ranking.static import Vectors, bundled_table, bundled_tokenizer, token_ids, unit_rows
+from ranking.static import MAX_CHARS, Vectors, bundled_table, bundled_tokenizer, unit_rows
 from ranking.terms import UNSPACED, terms, without_stop_words
-from ranking.tokens import load_tokenizer
+from ranking.tokens import JsonVocabulary, Vocabulary, load_vocabulary
 
 MAX_WORDS = 48
 CENTRE_ROWS = 3000
@@ -27,12 +26,12 @@ _WORD = re.compile(rf"([{UNSPACED}]+)|([^\W{UNSPACED}]+)")
 class Lexicon:
     """A vector for each token of a vocabulary."""
 
-    tokenizer: CompiledTokenizer
+    vocabulary: Vocabulary
     table: NDArray[np.floating]
     centre: Vectors | float = 0.0  # what all rows have in common
 
     def ids(self, text: str) -> list[int]:
-        return token_ids(self.tokenizer, text)
+        return self.vocabulary.ids(text[:MAX_CHARS])
 
     def rows(self, ids: Sequence[int] | NDArray[np.intp]) -> Vectors:
         rows: Vectors = self.table[ids].astype(np.float32, copy=False) - self.centre
@@ -53,13 +52,13 @@ def model_lexicon(folder: Path) -> Lexicon | None:
             offset = 8 + header_bytes + tensor["data_offsets"][0]
             table = np.memmap(path, _FLOATS[tensor["dtype"]], "r", offset, tuple(tensor["shape"]))
             centre = table[:CENTRE_ROWS].mean(axis=0, dtype=np.float32)
-            return Lexicon(load_tokenizer(folder / "tokenizer.json"), table, centre)
+            return Lexicon(load_vocabulary(folder), table, centre)
     return None
 
 
 @cache
 def bundled_lexicon() -> Lexicon:
-    return Lexicon(bundled_tokenizer(), bundled_table())
+    return Lexicon(JsonVocabulary(bundled_tokenizer()), bundled_table())
 
 
 class WordMatcher:
@@ -90,6 +89,6 @@ class WordMatcher:
         words: list[str] = []
         for run, word in _WORD.findall(without_stop_words(text)):
             # Only the vocabulary knows where the words of an unspaced script end.
-            pieces = (self.lexicon.tokenizer.decode([token]) for token in self.lexicon.ids(run))
+            pieces = (self.lexicon.vocabulary.text_of(token) for token in self.lexicon.ids(run))
             words += [word] if word else pieces
         return [word for word in dict.fromkeys(words) if terms(word)][:MAX_WORDS]

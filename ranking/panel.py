@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 
 import numpy as np
 
 from ranking.errors import RankingError
 from ranking.judges import Judge
 from ranking.lexicon import Lexicon, bundled_lexicon
+from ranking.memo import Memo
 from ranking.models import Models
-from ranking.passages import Candidate, content_hash
+from ranking.passages import Candidate
 from ranking.signals import Scores
 from ranking.static import Vectors
 
@@ -23,7 +25,7 @@ class Panel:
         self,
         models: Models,
         parts: Sequence[str],
-        memo: dict[str, float],
+        memo: Memo,
         vectors: VectorSource | None,
         judge: Judge | None,
     ) -> None:
@@ -64,8 +66,8 @@ class Panel:
 
     def opinions(self, model: str, digests: Sequence[bytes]) -> Scores:
         """Parts × passages: what a model has said, or NaN. This runs no model."""
-        keys = [self._keys(model, part, digests) for part in range(len(self._parts))]
-        return np.array([[self.memo.get(key, np.nan) for key in row] for row in keys])
+        said = [self.memo.said(model, part) for part in self._parts]
+        return np.array([np.fromiter(map(values.get, digests, repeat(np.nan)), float) for values in said])
 
     def use_stored_vectors(self, digests: Sequence[bytes]) -> None:
         name = self.embedder_name
@@ -93,7 +95,7 @@ class Panel:
                 chances = self._models.recent_judgements.get(
                     f"{name}\0{goal}", list(new.values()), lambda texts: judge.probabilities(goal, texts)
                 )
-                self._remember(name, part, list(new), chances)
+                self.memo.note(name, goal, list(new), chances)
             if self.judge_name != name:
                 self.judge(part, candidates)
 
@@ -102,22 +104,12 @@ class Panel:
         goals = self._models.recent_vectors.get(
             f"{embedder.name}\0goal", self._parts, lambda texts: map(embedder.embed_goal, texts)
         )
-        for part, goal in enumerate(goals):
-            self._remember(embedder.name, part, digests, (np.array(vectors, np.float32) @ goal).tolist())
-
-    def _remember(self, model: str, part: int, digests: list[bytes], values: list[float]) -> None:
-        self.memo.update(zip(self._keys(model, part, digests), (round(v, 5) for v in values), strict=True))
+        for part, goal in zip(self._parts, goals, strict=True):
+            self.memo.note(embedder.name, part, digests, (np.array(vectors, np.float32) @ goal).tolist())
 
     def _unheard(self, model: str, part: int, candidates: Sequence[Candidate]) -> dict[bytes, str]:
-        texts = {candidate.digest: candidate.search_text for candidate in candidates}
-        keys = self._keys(model, part, list(texts))
-        return {
-            digest: texts[digest] for digest, key in zip(texts, keys, strict=True) if key not in self.memo
-        }
-
-    def _keys(self, model: str, part: int, digests: Sequence[bytes]) -> list[str]:
-        topic = content_hash(f"{model}\0{self._parts[part]}").hex()[:6]
-        return [topic + digest[:8].hex() for digest in digests]
+        said = self.memo.said(model, self._parts[part])
+        return {c.digest: c.search_text for c in candidates if c.digest not in said}
 
     def _works(self, model: str) -> bool:
         return bool(model) and model not in self._failures

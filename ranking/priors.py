@@ -24,7 +24,8 @@ PAGE_KINDS = (
         1.5,
     ),
     _kind(
-        r"/(?:gen|book|keyword[-_]?|py-mod)index|/index-(?:all|files)|/(?:contents|sitemap|toc)\.\w+$|/class-use/",
+        r"/(?:gen|book|keyword[-_]?|py-mod)index|/index-(?:all|files)"
+        r"|/(?:contents|sitemap|toc)\.\w+$|/class-use/",
         r"\b(?:contents|list of|overview)\b|目录|索引",
         3.0,
     ),

@@ -13,7 +13,7 @@ from ranking.models import Models
 from ranking.options import RankingOptions
 from ranking.passages import Candidate, Corpus, Goal
 from ranking.static import bundled_tokenizer, embed_static
-from ranking.tokens import count_tokens
+from ranking.tokens import JsonVocabulary
 
 __all__ = ["Corpus", "Embedder", "Ranker", "RankingError", "VectorSource"]
 
@@ -43,7 +43,8 @@ class Ranker:
 
     def count_tokens_many(self, texts: Sequence[str]) -> list[int]:
         name = self.options.tokenizer
-        return count_tokens(self._models.tokenizer(name) if name else bundled_tokenizer(), texts)
+        vocabulary = JsonVocabulary(self._models.tokenizer(name) if name else bundled_tokenizer())
+        return [len(vocabulary.ids(text)) for text in texts]
 
     def embedder_for(self, sample_text: str) -> Embedder | None:
         """The embedder for text like this, or None if it is turned off."""

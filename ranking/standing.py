@@ -48,6 +48,9 @@ class Standing:
                 found.append(confidence(scores, chances[self._table.best(scores, 2)], lacks_a_name=lacks))
         return found
 
+    def best_is_headed_by_goal(self) -> bool:
+        return bool(self._table.features["heading"][0, self._scores[0].argmax()] > 0.99)
+
     def scored(self) -> list[Scored]:
         """Every candidate with a score from 0 to 1. The best one's is the confidence in the answer."""
         scores = np.mean(self.confidences()) * np.exp(-self._behind / SHOWN_SPREAD)

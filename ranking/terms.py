@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Callable
 from itertools import chain
 
 import Stemmer
@@ -10,7 +11,7 @@ import Stemmer
 # Scripts written without spaces: kana, Han, Hangul syllables and Thai.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 MAX_TERM_CHARS = 64  # longer runs are hashes and encoded data
-MAX_KNOWN_WORDS = 100_000  # about 20 MB
+MAX_KNOWN = 80_000  # words, and tokens too: about 25 MB in all
 
 # Indic vowel signs are not \w, yet stand inside words.
 _LETTERS = rf"(?:[^\W{UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff]+)++"
@@ -40,7 +41,7 @@ _stemmer_lock = threading.Lock()  # a stemmer keeps state between calls
 
 def terms(text: str) -> list[str]:
     """Every term of a text, in order and with repeats."""
-    return list(chain.from_iterable(map(_known_words.__getitem__, text.split())))
+    return list(chain.from_iterable(map(_word_terms.__getitem__, text.split())))
 
 
 def goal_terms(text: str) -> list[str]:
@@ -57,23 +58,30 @@ def without_stop_words(text: str) -> str:
     return rest if terms(rest) else text
 
 
-class _KnownWords(dict[str, tuple[str, ...]]):
-    """The terms of each run between spaces. A bounded cache that is read at the speed of a dict."""
+class _Known(dict[str, tuple[str, ...]]):
+    """A bounded cache that is read at the speed of a dict."""
 
-    def __missing__(self, word: str) -> tuple[str, ...]:
-        tokens = _TOKEN.findall(unicodedata.normalize("NFKC", word))
-        found = (*_SWITCH.findall(word), *chain.from_iterable(map(_expand, tokens)))
-        if len(word) <= MAX_TERM_CHARS:
-            if len(self) >= MAX_KNOWN_WORDS:
+    def __init__(self, work: Callable[[str], tuple[str, ...]]) -> None:
+        self._work = work
+
+    def __missing__(self, key: str) -> tuple[str, ...]:
+        found = self._work(key)
+        if len(key) <= MAX_TERM_CHARS:
+            if len(self) >= MAX_KNOWN:
                 self.clear()
-            self[word] = found
+            self[key] = found
         return found
 
 
-_known_words = _KnownWords()
+@_Known
+def _word_terms(word: str) -> tuple[str, ...]:
+    """For a run between spaces. Most new ones are known tokens with other punctuation."""
+    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", word))
+    return (*_SWITCH.findall(word), *chain.from_iterable(map(_token_terms.__getitem__, tokens)))
 
 
-def _expand(token: str) -> tuple[str, ...]:
+@_Known
+def _token_terms(token: str) -> tuple[str, ...]:
     """`os.cpu_count` gives itself, `os`, `cpu_count`, `cpu` and `count`."""
     if token.isascii() and token.isalpha() and token[1:].islower() and len(token) <= MAX_TERM_CHARS:
         return (_stem(token),)

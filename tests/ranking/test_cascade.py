@@ -10,6 +10,7 @@ from ranking.ranker import Ranker
 from tests.ranking.pages import CHINESE, NETWORK, SITE, STORAGE, filler, page
 
 PORT = "Which port does the server listen on by default?"
+MANUAL = [*STORAGE, *NETWORK, *filler(3)]
 QUOTA = "how many gigabytes may an account store by default?"
 
 
@@ -26,7 +27,7 @@ class KeywordJudge:
         return [0.99 if self.word in text else 0.01 for text in texts]
 
 
-def started(ranker, goal, candidates=(*STORAGE, *NETWORK, *filler(3)), **options):
+def started(ranker, goal, candidates=MANUAL, **options):
     cascade = ranker.start(goal if isinstance(goal, Goal) else Goal(goal), **options)
     cascade.add(candidates)
     return cascade
@@ -68,6 +69,15 @@ def test_a_two_part_goal_is_answered_only_when_both_parts_are(ranker):
     cascade.add(STORAGE)
     assert cascade.assess() == "answered"
     assert {excerpt.anchor for excerpt in cascade.select(2000).excerpts[:2]} == {"port", "quotas"}
+
+
+def test_a_bare_name_stops_a_crawl_only_at_its_own_entry(ranker):
+    cascade = started(ranker, "listen_port")
+    assert cascade.assess() == "uncertain"
+    cascade.add(
+        page("/settings.html", "Settings", ("listen_port", "`listen_port` is the TCP port to listen on."))
+    )
+    assert cascade.assess() == "answered"
 
 
 def test_a_winning_passage_brings_the_code_that_it_introduces(ranker):

@@ -14,6 +14,7 @@ from ranking.hub import find_weights
 from ranking.options import RankingOptions
 from ranking.ranker import Ranker
 from ranking.recent import Recent
+from ranking.tokens import JsonVocabulary, XlmVocabulary, load_tokenizer, load_vocabulary
 
 DEFAULTS = RankingOptions(None)
 TEXTS = ["The server listens on port 7431.", "Swallows nest beside the lake. [SEP] " * 80, ""]
@@ -42,6 +43,15 @@ def test_our_graph_agrees_with_a_published_onnx_export(ranker):
     theirs = ranker.embedder_named("Xenova/all-MiniLM-L6-v2").embed_passages(TEXTS)
     assert (ours * theirs).sum(axis=1).min() > 0.95
     assert np.linalg.norm(ours, axis=1) == pytest.approx(1)
+
+
+def test_the_small_xlm_vocabulary_gives_the_ids_of_tokenizer_json():
+    folder = find_weights(DEFAULTS.multilingual_reranker, show_progress=False)[0]
+    ours, theirs = load_vocabulary(folder), JsonVocabulary(load_tokenizer(folder / "tokenizer.json"))
+    assert isinstance(ours, XlmVocabulary)
+    for text in ("", "怎么改时区？ `tzdata` Größe\n\nпояс \U000e0001", TEXTS[1], ("时区", TEXTS[1])):
+        assert ours.framed(text, 64) == theirs.framed(text, 64)
+    assert "".join(map(ours.text_of, ours.ids("改时区"))) == "改时区"
 
 
 def test_a_vector_does_not_depend_on_its_batch(ranker):

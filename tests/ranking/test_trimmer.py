@@ -9,7 +9,7 @@ from ranking.passages import Candidate, Excerpt, Goal
 from ranking.trimmer import trim
 from tests.ranking.pages import page
 
-WORDS = "port quota block server lake 时区 proxy `level` spring account".split()
+WORDS = ["port", "quota", "block", "server", "lake", "时区", "proxy", "`level`", "spring", "account"]
 
 
 def random_page(rng, url):
