@@ -25,10 +25,11 @@ _STATUSES = {
     "internal": 500,
     "store_unavailable": 503,
     "store_version": 503,
+    "search_unavailable": 503,
     "not_ready": 503,
 }
 # Firecrawl's SDKs choose their exceptions by these.
-_FIRECRAWL_STATUSES = {"robots": 403, "timeout": 408}
+_FIRECRAWL_STATUSES = {"robots": 403, "timeout": 408, "abandoned": 408}
 
 
 class TryLater(GoalcrawlError):

@@ -45,7 +45,7 @@ class Format(BaseModel):
     query: GoalText | None = None
 
 
-def _as_object(format: Any) -> Any:
+def as_object(format: Any) -> Any:
     return {"type": format} if isinstance(format, str) else format
 
 
@@ -63,7 +63,7 @@ class ScrapeOptions(Body):
         "zeroDataRetention": "This server keeps what it reads.",
     }
 
-    formats: list[Annotated[Format, BeforeValidator(_as_object, json_schema_input_type=Format | str)]] = []
+    formats: list[Annotated[Format, BeforeValidator(as_object, json_schema_input_type=Format | str)]] = []
     only_main_content: bool = True
     include_tags: Patterns = []
     max_age: Milliseconds = 3_600_000

@@ -13,12 +13,13 @@ from goalcrawl._doors.http.given import KEY_PATTERN, OPERATOR_ONLY, Offset, TheD
 from goalcrawl._jobs import or_raise
 from workers import jobs
 from workers.errors import BadRequest, GoalcrawlError
-from workers.requests import FetchRequest, IndexRequest, LinksRequest, MapRequest, checked
+from workers.requests import FetchRequest, IndexRequest, LinksRequest, MapRequest, SearchRequest, checked
 from workers.results import Result
 
 router = APIRouter(prefix="/v2", tags=["Firecrawl"])
 
 BATCH_SECONDS = 3600
+MAP_PAGES = 50  # more than our own `map` reads, since these callers expect a whole site
 RANKING_S = 10  # allowed after the time for reading has ended
 
 Key = Annotated[str | None, Header(alias="x-idempotency-key", pattern=KEY_PATTERN)]
@@ -34,7 +35,7 @@ async def firecrawl_scrape(sent: Scrape, http: Request, desk: TheDesk) -> Json:
     request = checked(
         FetchRequest, urls=sent.url, goal=goal, max_seconds=sent.timeout / 1000, **sent.reading()
     )
-    result = await _finished(request, http, desk)
+    result = await finished(request, http, desk)
     body, _ = await desk.call(documents.status, desk.services, result.id, formats, 0)
     if not body["data"]:
         raise GoalcrawlError("cancelled", "The job was cancelled, or its page forgotten. Ask again.")
@@ -50,8 +51,9 @@ async def firecrawl_map(sent: Map, http: Request, desk: TheDesk) -> Json:
     """A site's pages, best first if there is a `search`."""
     if sent.sitemap != "include":
         raise unsupported(f"sitemap: {sent.sitemap} in a map", "It reads both sitemaps and links.")
-    request = checked(MapRequest, url=sent.url, goal=sent.search or None, limit=sent.limit, max_tokens=0)
-    found = (await _finished(request, http, desk)).links
+    options = {"limit": sent.limit, "max_pages": MAP_PAGES, "max_tokens": 0}
+    request = checked(MapRequest, url=sent.url, goal=sent.search or None, **options)
+    found = (await finished(request, http, desk)).links
     links = [{"url": link.url, "title": link.title, "description": link.summary} for link in found]
     return {"success": True, "links": links}
 
@@ -83,7 +85,7 @@ async def firecrawl_crawl(sent: Crawl, http: Request, desk: TheDesk, key: Key = 
 async def firecrawl_batch(sent: BatchScrape, http: Request, desk: TheDesk, key: Key = None) -> Json:
     """Start reading known pages."""
     formats = sent.format_names()
-    faults = await desk.call(_faults, sent.urls, desk)
+    faults = await desk.call(faults_in, sent.urls, desk)
     urls = [url for url in sent.urls if url not in faults]
     if faults and not (urls and sent.ignore_invalid_urls):
         raise next(iter(faults.values()))
@@ -117,7 +119,7 @@ async def firecrawl_cancel(id: str, response: Response, desk: TheDesk, role: The
     return {"success": True, "status": "cancelled"}
 
 
-async def _finished(request: FetchRequest | MapRequest, http: Request, desk: Desk) -> Result:
+async def finished(request: FetchRequest | MapRequest | SearchRequest, http: Request, desk: Desk) -> Result:
     """These callers cannot poll, so a job that outlasts their wait is stopped."""
     result = await desk.run(request, request.max_seconds + RANKING_S)
     http.state.job_id = result.id
@@ -128,7 +130,7 @@ async def _finished(request: FetchRequest | MapRequest, http: Request, desk: Des
     return or_raise(result)
 
 
-def _faults(urls: Sequence[str], desk: Desk) -> dict[str, BadRequest]:
+def faults_in(urls: Sequence[str], desk: Desk) -> dict[str, BadRequest]:
     faults = {}
     for url in urls:
         try:
