@@ -91,6 +91,19 @@ services:
       interval: 10s
       start_period: 30s
 
+  # echo GOALCRAWL_SEARXNG_URL=http://searxng:8080 >> .env; docker compose --profile search up -d
+  searxng:
+    image: searxng/searxng
+    profiles: [search]
+    restart: unless-stopped
+    environment:
+      # It refuses its stock secret. Set your own before you open the port to others.
+      SEARXNG_SECRET: ${SEARXNG_SECRET:-goalcrawl}
+    ports:
+      - 127.0.0.1:${SEARXNG_HOST_PORT:-8080}:8080
+    volumes:
+      - ./deploy/searxng.yml:/etc/searxng/settings.yml:ro
+
 volumes:
   data:
   models:

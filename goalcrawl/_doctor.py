@@ -1,19 +1,17 @@
 """What `doctor` checks."""
 
 from collections.abc import Callable
-from typing import Literal
 
 from pydantic import BaseModel
 
 from crawler.errors import CrawlError
+from goalcrawl._doctor_services import State, examine_services
 from goalcrawl._runtime import Runtime
 from ranking.passages import Candidate, Goal
 from store import health, tasks
 from workers.errors import GoalcrawlError
 from workers.lanes import LANES, QUEUES
 from workers.text_form import plural
-
-State = Literal["ok", "note", "failed"]
 
 
 class Finding(BaseModel):
@@ -22,7 +20,7 @@ class Finding(BaseModel):
     detail: str
 
 
-def examine(runtime: Runtime) -> list[Finding]:
+def examine(runtime: Runtime, *, contact: bool = False) -> list[Finding]:
     checks: dict[str, Callable[[Runtime], tuple[State, str]]] = {
         "mode": _mode,
         "store": _store,
@@ -38,7 +36,8 @@ def examine(runtime: Runtime) -> list[Finding]:
         except GoalcrawlError as error:
             state, detail = "failed", error.message
         findings.append(Finding(name=name, state=state, detail=detail))
-    return findings
+    services = examine_services(runtime.services.options.remote, contact=contact)
+    return findings + [Finding(name=name, state=state, detail=detail) for name, state, detail in services]
 
 
 def _mode(runtime: Runtime) -> tuple[State, str]:

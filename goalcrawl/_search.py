@@ -2,19 +2,19 @@
 
 import secrets
 import time
-from typing import Any, Unpack
+from typing import Unpack
 
 from goalcrawl._jobs import JobClient, explained
 from goalcrawl.options import JobOptions, ResearchOptions, SearchOptions
 from workers.errors import GoalcrawlError
-from workers.requests import PROVIDERS, Request, ResearchRequest, SearchRequest
+from workers.requests import Request, ResearchRequest, SearchRequest
 from workers.results import Problem, Result
 
 
 class SearchClient(JobClient):
     def search(self, query: str, **options: Unpack[SearchOptions]) -> Result:
         """Search the web and rerank the hits. With `read`, the passages of the best hits that answer."""
-        return self._ask(SearchRequest, self._within_consent(options), goal=query)
+        return self._ask(SearchRequest, options, query=query)
 
     def search_markdown(self, query: str, **options: Unpack[SearchOptions]) -> str:
         """The text form of `search`, ready for a prompt."""
@@ -22,13 +22,7 @@ class SearchClient(JobClient):
 
     def research(self, topic: str, **options: Unpack[ResearchOptions]) -> Result:
         """A cited report, as `result.report.markdown`, from a web search or from `sites`."""
-        return self._ask(ResearchRequest, self._within_consent(options), goal=topic)
-
-    def _within_consent(self, options: SearchOptions | ResearchOptions) -> dict[str, Any]:
-        """Whoever has turned Tavily off must not reach it through a worker that has other settings."""
-        given = options.get("providers", PROVIDERS)
-        names = [given] if isinstance(given, str) else given
-        return {**options, "providers": [n for n in names if n != "tavily" or self.settings.tavily_url]}
+        return self._ask(ResearchRequest, options, topic=topic)
 
     @explained
     def _run_here(self, request: Request, **options: Unpack[JobOptions]) -> Result:

@@ -10,6 +10,7 @@ from sqlalchemy import create_engine
 from goalcrawl import Client, _background
 from store.database import Database
 from store.embedded import EmbeddedPostgres
+from tests.support import services
 from tests.support.manual import manual
 from tests.support.processes import Commands, Redis
 from tests.support.site import Site
@@ -114,6 +115,19 @@ def docs(site):
     """The site, holding the manual under /docs/."""
     site.pages.update(manual())
     return site
+
+
+def _stand_in(kind):
+    @pytest.fixture
+    def fixture():
+        service = kind()
+        yield service
+        service.close()
+
+    return fixture
+
+
+searxng, tavily, llm, jev = map(_stand_in, (services.Searxng, services.Tavily, services.Llm, services.Jev))
 
 
 @pytest.fixture

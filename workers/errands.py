@@ -1,5 +1,6 @@
 """Jobs that a task starts on behalf of its own, and waits for."""
 
+import time
 from collections.abc import Sequence
 
 from store import visits
@@ -17,12 +18,12 @@ def start(run: Run, request: Request, *, is_trusted: bool) -> str:
     return jobs.submit(run.services, request, is_trusted=is_trusted, idempotency_key=key)
 
 
-def collect(run: Run, job_ids: Sequence[str]) -> list[Result]:
-    """Cancelling the task's job cancels these. Their pages are kept and forgotten as its own."""
+def collect(run: Run, job_ids: Sequence[str], deadline: float = float("inf")) -> list[Result]:
+    """They are cancelled at the deadline, or with the task's job. Their pages count as that job's."""
     services = run.services
     for job_id in job_ids:
         while not jobs.wait(services, job_id, _GLANCE_S):
-            if run.is_called_off():
+            if run.is_called_off() or time.monotonic() > deadline:
                 for each in job_ids:
                     jobs.cancel(services, each)
         with services.database.connect() as db:

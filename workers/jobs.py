@@ -37,6 +37,10 @@ def submit(
     with services.transaction() as transaction:
         db = transaction.db
         notes = {}
+        if isinstance(request, SearchRequest | ResearchRequest) and services.options.remote.tavily is None:
+            # Whoever has turned Tavily off must not reach it through a worker with other settings.
+            allowed = tuple(name for name in request.providers if name != "tavily")
+            request = request.model_copy(update={"providers": allowed})
         if isinstance(request, FetchRequest) and request.around:
             notes["around"] = cited_passage(db, request.around).model_dump()
             request = request.model_copy(update={"urls": (notes["around"]["url"].partition("#")[0],)})

@@ -19,7 +19,8 @@ LANES = {
     "crawl": Lane("crawl", 12),
     "crawl-batch": Lane("crawl", 4),
     "errand": Lane("crawl", 4),  # tasks that wait for other jobs, so never in the lanes that those need
-    "search": Lane("crawl", 8),  # waits for providers and for fetches, while errands wait for it
+    "search": Lane("crawl", 8),
+    "search-read": Lane("crawl", 8),  # waits for fetches, while errands wait for it
     "rank": Lane("rank", 2),
     "rank-batch": Lane("rank", 1),
 }
@@ -44,7 +45,7 @@ TASKS = {
     "watch": TaskKind("errand"),
     "search": TaskKind("search"),
     "rank_hits": TaskKind("rank"),
-    "read_hits": TaskKind("search"),
+    "read_hits": TaskKind("search-read"),
     "research": TaskKind("errand"),
 }
 

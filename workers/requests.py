@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
+    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -227,7 +228,7 @@ class IndexRequest(_Request):
 
 class SearchRequest(_Live):
     kind: Literal["search"] = "search"
-    goal: QueryText
+    goal: QueryText = Field(validation_alias=AliasChoices("query", "goal"))
     limit: Annotated[int, Field(ge=1, le=MAX_HITS)] = 10
     read: bool = False
     max_pages: Annotated[int, Field(ge=1, le=MAX_HITS)] = 5  # of the hits, to read
@@ -243,7 +244,7 @@ class SearchRequest(_Live):
 
 class ResearchRequest(_Live):
     kind: Literal["research"] = "research"
-    goal: GoalText
+    goal: GoalText = Field(validation_alias=AliasChoices("topic", "goal"))
     questions: Annotated[
         tuple[QueryText, ...], Field(max_length=MAX_QUESTIONS), BeforeValidator(_several)
     ] = ()

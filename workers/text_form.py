@@ -153,7 +153,7 @@ def _footer(result: Result) -> str:
     if result.kind == "search" and not stats.pages_read:
         return f"{plural(len(result.links), 'hit')}, {stats.tokens_returned:,} tokens, {seconds}"
     if stats.decisions:
-        seconds += f", {plural(stats.decisions.calls, 'Jev call')} for ${stats.decisions.usd:.4f}"
+        seconds += f", {plural(stats.decisions.calls, 'Jev call')} for ${stats.decisions.usd:.5f}"
     return f"{pages}, {stats.tokens_read:,} tokens read, {stats.tokens_returned:,} returned, {seconds}"
 
 

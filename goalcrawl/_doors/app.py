@@ -14,6 +14,7 @@ from goalcrawl import __version__
 from goalcrawl._doors.desk import Desk
 from goalcrawl._doors.errors import Failure, error_response
 from goalcrawl._doors.firecrawl import routes as firecrawl
+from goalcrawl._doors.firecrawl import search as firecrawl_search
 from goalcrawl._doors.gate import Gate, too_large
 from goalcrawl._doors.http import asking, health, jobs, sites, watches
 from goalcrawl._doors.limits import MAX_BODY_BYTES
@@ -21,7 +22,14 @@ from goalcrawl._doors.mcp.server import create_server
 from goalcrawl.client import Client
 from workers.errors import BadRequest, GoalcrawlError, NotFound
 
-API_ROUTERS: list[APIRouter] = [asking.router, jobs.router, sites.router, watches.router, firecrawl.router]
+API_ROUTERS: list[APIRouter] = [
+    asking.router,
+    jobs.router,
+    sites.router,
+    watches.router,
+    firecrawl.router,
+    firecrawl_search.router,
+]
 
 
 def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:

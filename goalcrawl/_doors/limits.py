@@ -19,11 +19,18 @@ MAX_URLS = 100
 MAX_PAGES = 300  # for one goal; an index has its own
 MAX_TOKENS = 200_000
 MAX_SECONDS = 600
+MAX_DECISION_USD = 0.05  # it is the operator's money
 
 
 def within_limits(request: R, max_tokens: int = MAX_TOKENS) -> R:
     """The request, with a budget of 0 read as the largest that is allowed."""
-    for name, most in {"max_tokens": max_tokens, "max_pages": MAX_PAGES, "max_seconds": MAX_SECONDS}.items():
+    limits = {
+        "max_tokens": max_tokens,
+        "max_pages": MAX_PAGES,
+        "max_seconds": MAX_SECONDS,
+        "max_decision_usd": MAX_DECISION_USD,
+    }
+    for name, most in limits.items():
         if getattr(request, name, 0) > most:
             raise BadRequest("over_limit", f"{name} may be {most:,} at most here. Ask for less.")
     if len(getattr(request, "urls", ())) > MAX_URLS:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from goalcrawl import __version__
-from goalcrawl.cli import asking, jobs, running, serving, sites, watching
+from goalcrawl.cli import asking, jobs, running, searching, serving, sites, watching
 
 app = typer.Typer(
     help="From a URL and a goal to verbatim, cited passages inside a token budget.",

@@ -134,7 +134,9 @@ def query(
 
 def ask(command: str, context: typer.Context) -> "Result":
     """Options have the same names here as in the Python API, so they are passed on as they are."""
-    options: dict[str, Any] = {name: value for name, value in context.params.items() if value is not None}
+    options: dict[str, Any] = {
+        name: value for name, value in context.params.items() if value not in (None, ())
+    }
     options["keywords"] = flags.split_keywords(options.get("keywords"))
     options.pop("bare", None)
     with connected(options.pop("as_json")) as client, live_progress() as on_progress:

@@ -60,12 +60,15 @@ def _check_worker() -> None:
 
 
 @app.command()
-def doctor(as_json: flags.Json = False) -> None:
-    """Check the store, the workers, the models and the browser."""
+def doctor(
+    contact: Annotated[bool, Option("--contact", help="Send each outside service one test request.")] = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Check the store, the workers, the models, the browser and the outside services."""
     from goalcrawl._doctor import examine
 
     with connected(as_json) as client:
-        findings = examine(client._runtime)
+        findings = examine(client._runtime, contact=contact)
     if as_json:
         show_list("checks", findings)
     else:

@@ -16,6 +16,7 @@ from workers.results import Passage, Problem, Result, Stats
 from workers.tasks import Run
 
 MIN_CRAWL_S = 3
+RANKING_S = 15  # allowed after the time for reading has ended
 _BEST_FIRST: tuple[Verdict, ...] = ("answered", "uncertain", "not_found")
 
 
@@ -90,13 +91,13 @@ def gather(
             asked += [
                 (each, QueryRequest(goal=each.question, sites=sources.stored, **ranking)) for each in found
             ]
-        _look_up(run, asked, is_trusted=is_trusted)
+        _look_up(run, asked, deadline, is_trusted=is_trusted)
         return found
-    _look_up(run, list(map(search, found)), is_trusted=False)
+    _look_up(run, list(map(search, found)), deadline, is_trusted=False)
     # A hit is often the right site and the wrong page.
     if (left_s := deadline - time.monotonic()) >= MIN_CRAWL_S and not run.is_called_off():
         leads = [(each, _best_page(each.results[0])) for each in found if each.verdict != "answered"]
-        _look_up(run, [crawl(each, url, left_s) for each, url in leads if url], is_trusted=False)
+        _look_up(run, [crawl(each, url, left_s) for each, url in leads if url], deadline, is_trusted=False)
     return found
 
 
@@ -114,14 +115,16 @@ def summed(results: Sequence[Result]) -> Stats:
         # Hits that found no room in a search's own text are nothing to a report.
         problems = [problem for problem in stats.degraded if problem.code != "over_budget"]
         total.degraded = _joined(total.degraded, [*filter(None, [result.error]), *problems])
-        if stats.stopped_because == "max_seconds":
+        if stats.stopped_because in ("max_seconds", "cancelled"):
             total.stopped_because = "max_seconds"
     return total
 
 
-def _look_up(run: Run, asked: Sequence[tuple[Evidence, Request]], *, is_trusted: bool) -> None:
+def _look_up(
+    run: Run, asked: Sequence[tuple[Evidence, Request]], deadline: float, *, is_trusted: bool
+) -> None:
     job_ids = [errands.start(run, request, is_trusted=is_trusted) for _, request in asked]
-    for (each, _), result in zip(asked, errands.collect(run, job_ids), strict=True):
+    for (each, _), result in zip(asked, errands.collect(run, job_ids, deadline + RANKING_S), strict=True):
         each.results.append(result)
 
 

@@ -9,7 +9,16 @@ from pydantic import Discriminator, Tag
 from goalcrawl._doors.http.given import IdempotencyKey, TheDesk, Wait
 from goalcrawl._doors.limits import MAX_WAIT_S, within_limits
 from goalcrawl._jobs import or_raise
-from workers.requests import CrawlRequest, FetchRequest, LinksRequest, MapRequest, QueryRequest, Request
+from workers.requests import (
+    CrawlRequest,
+    FetchRequest,
+    LinksRequest,
+    MapRequest,
+    QueryRequest,
+    Request,
+    ResearchRequest,
+    SearchRequest,
+)
 from workers.results import Result
 
 router = APIRouter(prefix="/v1", tags=["Ask"])
@@ -90,4 +99,16 @@ async def map_site(request: MapRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Re
 @router.post("/query", responses=UNFINISHED)
 async def query(request: QueryRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
     """Answer from stored pages, with no network."""
+    return await ask.answer(request, wait)
+
+
+@router.post("/search", responses=UNFINISHED)
+async def search(request: SearchRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+    """Search the web for `query`: reranked hits, or with `read` the passages that answer."""
+    return await ask.answer(request, wait)
+
+
+@router.post("/research", responses=UNFINISHED)
+async def research(request: ResearchRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+    """A cited Markdown report on `topic`, from a web search or from `sites`."""
     return await ask.answer(request, wait)

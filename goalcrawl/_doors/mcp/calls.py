@@ -21,6 +21,8 @@ from workers.requests import (
     MapRequest,
     QueryRequest,
     Request,
+    ResearchRequest,
+    SearchRequest,
     checked,
 )
 from workers.results import Result, Site
@@ -145,6 +147,8 @@ CALLS: dict[str, Callable[[Call], Awaitable[str]]] = {
     "query": partial(ask, QueryRequest),
     "links": partial(ask, LinksRequest),
     "map": partial(ask, MapRequest),
+    "search": partial(ask, SearchRequest),
+    "research": partial(ask, ResearchRequest),
     "index": index,
     "sites": sites,
     "result": result,

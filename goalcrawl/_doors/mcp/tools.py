@@ -62,6 +62,23 @@ TOOLS = [
         sites=TEXTS,
         **_RANKED,
     ),
+    tool(
+        "search",
+        "Search the web when you have no URL. read: return the passages that answer, not links.",
+        READS_WEB,
+        {"query": TEXT},
+        read={"type": "boolean"},
+        max_tokens=NUMBER,
+    ),
+    tool(
+        "research",
+        "A cited report on several questions, from the web or sites. Slow.",
+        READS_WEB,
+        {"topic": TEXT},
+        questions=TEXTS,
+        sites=TEXTS,
+        max_tokens=NUMBER,
+    ),
     tool("links", "One page's links, best first for goal.", READS_WEB, {"url": TEXT}, goal=TEXT),
     tool("map", "A site's pages, best first for goal.", READS_WEB, {"url": TEXT}, goal=TEXT, limit=NUMBER),
     tool(

@@ -12,6 +12,7 @@ from agent.web_search_provider import WebSearchProvider
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 PAGES_AT_ONCE = 8
+MAX_HITS = 30  # the server's limit
 TIMEOUT_S = 60  # the server answers within 50
 
 
@@ -29,7 +30,7 @@ class GoalcrawlProvider(WebSearchProvider):
         return True
 
     def supports_search(self) -> bool:
-        return False
+        return True
 
     def supports_extract(self) -> bool:
         return True
@@ -42,9 +43,21 @@ class GoalcrawlProvider(WebSearchProvider):
         return {
             "name": "goalcrawl",
             "badge": "self-hosted",
-            "tag": "Clean Markdown from your own server. No key.",
+            "tag": "Reranked search and clean Markdown from your own server. No key.",
             "env_vars": [{"key": key, "prompt": prompt, "url": ""} for key, prompt in variables.items()],
         }
+
+    def search(self, query: str, limit: int = 5) -> dict[str, Any]:
+        asked = {"query": query, "limit": min(max(limit, 1), MAX_HITS), "max_tokens": 0}
+        try:
+            links = _post("/v1/search", asked)["links"]
+        except Failed as error:
+            return {"success": False, "error": str(error)}
+        web = [
+            {"title": link["title"], "url": link["url"], "description": link["summary"], "position": position}
+            for position, link in enumerate(links, 1)
+        ]
+        return {"success": True, "data": {"web": web}}
 
     def extract(self, urls: list[str], **_: Any) -> list[dict[str, Any]]:
         """One entry for each URL, in order. A page that fails has `error`, and spoils no other."""

@@ -1,6 +1,6 @@
 name: web-goalcrawl
 version: 0.1.0
-description: Read pages as clean Markdown through your own goalcrawl server.
+description: Search the web, and read pages as clean Markdown through your own goalcrawl server.
 author: goalcrawl
 kind: backend
 provides_web_providers:
