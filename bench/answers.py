@@ -69,7 +69,7 @@ class SiteRun:
             self._forget()
         sites.take_log(self.start_url)
         goal, options = question.question, {"max_tokens": max_tokens, "precise": self.precise}
-        started = time.perf_counter()
+        started, started_cpu = time.perf_counter(), time.process_time()
         if self.mode == "query":
             result = self.client.query(goal, sites=[urlsplit(self.start_url).netloc], **options)
         elif self.mode == "fetch":
@@ -77,9 +77,9 @@ class SiteRun:
             result = self.client.fetch(urls, goal=goal, **options)
         else:
             result = self.client.crawl(self.start_url, goal, **options)
-        seconds = time.perf_counter() - started
+        seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - started_cpu
         passages = [passage.text for passage in result.passages]
-        return self._outcome(question, max_tokens, passages, seconds, self._requests(), result)
+        return self._outcome(question, max_tokens, passages, seconds, self._requests(), result, cpu_seconds)
 
     def _ask_baseline(self, question: Question) -> Iterator[Outcome]:
         sites.take_log(self.start_url)
@@ -103,6 +103,7 @@ class SiteRun:
         seconds: float,
         requests: list[str],
         result: goalcrawl.Result | None = None,
+        cpu_seconds: float | None = None,
     ) -> Outcome:
         return Outcome(
             id=question.id,
@@ -117,6 +118,7 @@ class SiteRun:
             on_top=question.is_answered_by(passages[: len(question.needs)]),
             tokens=baselines.count_tokens(result.text() if result else "\n".join(passages)),
             seconds=seconds,
+            cpu_seconds=cpu_seconds,
             requests=requests,
             verdict=result.verdict if result else None,
             answer_paths=sorted({evidence.path for need in question.needs for evidence in need}),

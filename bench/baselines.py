@@ -66,8 +66,17 @@ class Crawl4ai:
 
     def crawl(self, url: str, goal: str) -> tuple[list[str], float]:
         """Its paragraphs and its seconds. It does not rank, so BM25 does that here, outside the timing."""
+        return self._ask([url], goal, follow=True)
+
+    def fetch(self, urls: list[str], goal: str) -> tuple[list[str], float]:
+        """Likewise, for known pages through its BM25 filter."""
+        return self._ask(urls, goal, follow=False)
+
+    def _ask(self, urls: list[str], goal: str, follow: bool) -> tuple[list[str], float]:
         assert self._process.stdin and self._process.stdout
-        print(json.dumps({"url": url, "goal": goal}), file=self._process.stdin, flush=True)
+        print(
+            json.dumps({"urls": urls, "goal": goal, "follow": follow}), file=self._process.stdin, flush=True
+        )
         if not (line := self._process.stdout.readline()):
             raise SystemExit("Crawl4AI stopped: see the error above. Is it installed for --crawl4ai-python?")
         reply = json.loads(line)

@@ -1,6 +1,6 @@
 """Crawl4AI as a goal crawler. `bench.baselines` runs this file under a Python that has it installed.
 
-A line in: {"url", "goal"}. A line out: {"seconds", "pages": [Markdown]}.
+A line in: {"urls", "goal", "follow"}. A line out: {"seconds", "pages": [Markdown]}.
 """
 
 import asyncio
@@ -12,6 +12,7 @@ from contextlib import redirect_stdout
 
 from crawl4ai import AsyncWebCrawler, BrowserConfig, CacheMode, CrawlerRunConfig, DefaultMarkdownGenerator
 from crawl4ai.async_crawler_strategy import AsyncHTTPCrawlerStrategy
+from crawl4ai.content_filter_strategy import BM25ContentFilter
 from crawl4ai.content_filter_strategy_lxml import PruningContentFilterLXML
 from crawl4ai.deep_crawling import BestFirstCrawlingStrategy, KeywordRelevanceScorer
 
@@ -39,13 +40,21 @@ def settings(goal):
     )
 
 
+async def read(crawler, urls, goal, follow):
+    if follow:
+        return await crawler.arun(urls[0], config=settings(goal))
+    filtered = DefaultMarkdownGenerator(content_filter=BM25ContentFilter(goal))
+    config = CrawlerRunConfig(markdown_generator=filtered, cache_mode=CacheMode.BYPASS, verbose=False)
+    return await asyncio.gather(*(crawler.arun(url, config=config) for url in urls))
+
+
 async def main(replies):
     strategy = WithoutXmlDeclaration()
     async with AsyncWebCrawler(crawler_strategy=strategy, config=BrowserConfig(verbose=False)) as crawler:
         while line := await asyncio.to_thread(sys.stdin.readline):
             request = json.loads(line)
             started = time.perf_counter()
-            results = await crawler.arun(request["url"], config=settings(request["goal"]))
+            results = await read(crawler, **request)
             seconds = time.perf_counter() - started
             pages = [result.markdown.fit_markdown for result in results if result.success and result.markdown]
             print(json.dumps({"seconds": seconds, "pages": pages}), file=replies, flush=True)

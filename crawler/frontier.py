@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from crawler.document import Document, Link
-from crawler.editions import OTHER_EDITION, preference
+from crawler.editions import LAST, preference
 from crawler.indexes.listing import is_gateway, with_definitions
 from crawler.indexes.queue import IndexQueue
 from crawler.readers.links import MAX_TEXT_CHARS
@@ -17,6 +17,7 @@ from crawler.scope import Scope
 from crawler.urls import page_key, request_url, without_fragment
 
 PAGES_BEFORE_SITEMAPS = 4  # they give only addresses, so a window of the links at hand goes first
+STALE_CREDIT = -3
 
 _TWIN = re.compile(r"(?:(?<=/)index(?:\.html)?)?\.md$")
 
@@ -60,7 +61,7 @@ class Scorer(Protocol):
 class _Unread:
     link: Link
     depth: int
-    parent: str
+    parent: str  # an index, until a page is seen to link here
     preference: float
 
 
@@ -80,6 +81,7 @@ class Frontier:
         self._scores: Mapping[str, float] | None = None
         self._gateway: str | None = None
         self._read: dict[str, float] = {}  # with their preference
+        self._credit: dict[str | None, int] = {}  # of each index: pages found less pages missing
 
     def mark_read(self, url: str) -> None:
         """No alias of the URL is offered again."""
@@ -92,19 +94,22 @@ class Frontier:
         self.mark_read(visit.url)
         self.mark_read(url)
         self._read[self._key(visit.url)] = preference(self._scope, url)
+        if visit.parent in self._credit:
+            self._credit[visit.parent] += 1
         pages, links = self._offer(with_definitions(document), visit.depth + 1, url)
         if self._scorer:
             self._scorer.note_links(pages, links)
-        if self._max_depth != 0 and preference(self._scope, url) > OTHER_EDITION:
-            near = [
-                link
-                for page, link in zip(pages, links, strict=True)
-                if self._unread[page].preference > OTHER_EDITION
-            ]
-            for listing in self._indexes.look_at(url, document, near):
-                self.mark_read(listing.url)
-            if visit.depth == 0 and self._scorer and not self._indexes.has_search_index:
-                self._gateway = next((self._key(link.url) for link in near if is_gateway(link)), None)
+        if self._max_depth != 0 and preference(self._scope, url) > LAST:
+            self._look_for_indexes(visit, url, document, links)
+
+    def add_failure(self, visit: Visit) -> None:
+        """An index whose pages keep failing is stale, so those that only it names go last."""
+        if visit.parent in self._credit:
+            self._credit[visit.parent] -= 1
+            if self._credit[visit.parent] == STALE_CREDIT:
+                for page in self._unread.values():
+                    if page.parent == visit.parent:
+                        page.preference = LAST
 
     def add_index(self, visit: Visit, body: bytes) -> None:
         """The pages that an index lists are one step from the start. An odd index is only counted."""
@@ -114,6 +119,7 @@ class Frontier:
             return
         if [link.url for link in index.links] == [visit.url]:  # it was a page after all
             self._closed.discard(self._key(visit.url))
+        self._credit[visit.url] = 0
         links = self._offer(index.links, 1, visit.url)
         sections = self._offer(index.sections, 1, visit.url)
         if self._scorer:
@@ -159,6 +165,13 @@ class Frontier:
             return Prospects(1.0, 0.0, len(unread))
         return Prospects(sum(unread) / total, max(unread, default=0.0) / total, len(unread))
 
+    def _look_for_indexes(self, visit: Visit, url: str, document: Document, unread: list[Link]) -> None:
+        links = [link for link in unread if self._unread[self._key(link.url)].preference > LAST]
+        for listing in self._indexes.look_at(url, document, links):
+            self.mark_read(listing.url)
+        if visit.depth == 0 and self._scorer and not self._indexes.has_search_index:
+            self._gateway = next((self._key(link.url) for link in links if is_gateway(link)), None)
+
     def _page_scores(self) -> Mapping[str, float]:
         if self._scores is None:
             self._scores = self._scorer.page_scores() if self._scorer else {}
@@ -172,9 +185,7 @@ class Frontier:
         if self._scorer is None:
             pages = heapq.nsmallest(count, self._unread.values(), lambda page: (-page.preference, page.depth))
             return [(page, 0.0) for page in pages]
-        return heapq.nlargest(
-            count, self._rated(), lambda pair: (pair[0].preference > OTHER_EDITION, pair[1])
-        )
+        return heapq.nlargest(count, self._rated(), lambda pair: (pair[0].preference > LAST, pair[1]))
 
     def _offer(self, links: Iterable[Link], depth: int, parent: str) -> tuple[list[str], list[Link]]:
         """Returns the links that lead to unread pages, and the keys of those pages."""
@@ -183,8 +194,9 @@ class Frontier:
         for link in links:
             key = self._key(link.url)
             if page := self._unread.get(key):
-                if depth < page.depth:
-                    page.depth, page.parent = depth, parent
+                if parent not in self._credit and (depth < page.depth or page.parent in self._credit):
+                    page.parent, page.preference = parent, preference(self._scope, link.url)
+                page.depth = min(depth, page.depth)
                 if _is_better(link, page.link):
                     page.link = link
             elif key in self._closed or not self._admit(key, link.url, depth):

@@ -26,6 +26,7 @@ WEIGHTS = {
     "aside": -2.4,  # release notes, source listings and the like, unless the goal asks for them
     "faq": 1.7,  # such a page answers much that no link to it names
 }
+MAX_TERMS = 48  # of each part; memory grows with links times terms
 THEME_LINKS = 200  # fewer show the theme of a page rather than that of a site
 SHARPNESS = 16  # of the soft maximum over a page's links
 
@@ -49,14 +50,14 @@ class LinkScorer:
     def __init__(self, goal: Goal) -> None:
         self._goal = goal
         keywords = " ".join(goal.keywords)[:MAX_GOAL_CHARS]
-        parts = [f"{part} {keywords}" for part in goal_parts(goal.text)]
-        asked = [goal_terms(part) or [part] for part in parts]
+        parts = [f"{keywords} {part}" for part in goal_parts(goal.text)]
+        asked = [goal_terms(part)[:MAX_TERMS] or [part] for part in parts]
         self._terms = list(dict.fromkeys(term for part in asked for term in part))
         self._words = _spellings(self._terms, " ".join(parts))
         self._counter = TermCounter(self._terms)
         self._vectors = WordVectors()
         self._targets = unit_rows(self._vectors.sums(parts))
-        # Anchors are too few to show that "like" says less than "loop", but the length of its vector does.
+        # Links are too few to show that "like" says less than "loop", but the lengths of their vectors do.
         lengths = np.linalg.norm(self._vectors.sums(self._words), axis=1).clip(3, 14)
         lengths[[bool(_IDENTIFIER.search(word)) for word in self._words]] = 20
         self._salience = lengths**0.75 * np.array([[term in part for term in self._terms] for part in asked])
@@ -67,7 +68,7 @@ class LinkScorer:
         self._rows: dict[str, int] = {}
         self._heard: set[tuple[str, str]] = set()
         width = len(self._terms)
-        self._pages = np.zeros(
+        self._pages = np.zeros(  # a record for each
             0,
             [
                 ("in_url", bool, (width,)),
@@ -131,9 +132,8 @@ class LinkScorer:
         among_links = [idf(int(frequency), len(self._heard)) for frequency in self._link_terms.sum(axis=0)]
         weights = unit_rows(np.sqrt(np.multiply(among_pages, among_links)) * self._salience).T
         best_link = pages["in_url"] @ weights
-        np.maximum.at(
-            best_link, self._link_rows, (self._link_terms | pages["in_url"][self._link_rows]) @ weights
-        )
+        with_url = self._link_terms | pages["in_url"][self._link_rows]
+        np.maximum.at(best_link, self._link_rows, with_url @ weights)
         columns = {
             "best_link": best_link,
             "link_meaning": np.log1p(pages["link_meaning"]) / SHARPNESS,

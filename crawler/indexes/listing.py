@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice, takewhile
 
+from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from crawler.document import Document, Link
@@ -15,7 +16,7 @@ from crawler.readers.limits import MAX_LINKS
 from crawler.readers.links import MAX_TEXT_CHARS, Resolver
 from crawler.readers.text import one_line
 
-MAX_PROSE_PER_LINK = 20  # characters
+MAX_PROSE_PER_LINK = 40  # characters outside links; a book's index has about 15
 
 _LISTING_TEXT = re.compile(
     r"""(?:(?:\w+\ )?(?:general|keyword|alphabetical|subject|concept|title|full|complete|site|a-z)\ )?index
@@ -60,6 +61,7 @@ def read_listing(body: bytes, url: str) -> Index:
     """
     root = parse(html_to_unicode(None, body)[1], url)
     resolve = Resolver(Head(root, url).base)
+    title = _short(root.findtext(".//title") or "")
     lines = cache(_line)
     links = []
     for anchor in islice(root.iter("a"), MAX_LINKS):
@@ -67,9 +69,10 @@ def read_listing(body: bytes, url: str) -> Index:
             entries = islice(anchor.iterancestors("li", "dt", "dd", "tr"), 3)
             context = " ".join(filter(None, map(lines, entries)))
             links.append(Link(target, _short(all_text(anchor)), context))
-    prose_chars = sum(len(all_text(block)) for block in root.xpath("//p[not(ancestor::li)] | //pre"))
+    etree.strip_elements(root, "a", "script", "style", "title", with_tail=False)
+    prose_chars = sum(map(len, all_text(root).split()))
     if prose_chars > MAX_PROSE_PER_LINK * len(links):
-        return Index([Link(url, _short(root.findtext(".//title") or ""))])
+        return Index([Link(url, title)])
     return Index(links)
 
 

@@ -45,7 +45,8 @@ class IndexQueue:
             self.has_search_index = True
             return []
         self._propose(self._usual)
-        listings = list({page_key(link.url): link for link in unread if is_listing(link)}.values())
+        new = (link for link in unread if is_listing(link) and link.url not in self._files)
+        listings = list({page_key(link.url): link for link in new}.values())
         listings = listings[: MAX_LISTINGS - self._listings] if self._wanted else []
         self._listings += len(listings)
         self._propose(IndexFile(link.url, read_listing) for link in listings)

@@ -1,6 +1,7 @@
 """Best-first from a start page, until the goal is answered or a budget ends."""
 
 import asyncio
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,10 +16,10 @@ from crawler.urls import page_key
 
 WINDOW = 4
 # Chances that the answer's page is still unread. docs/navigation.md has what other values cost.
-TOO_LOW_TO_DOUBT = 0.3  # below this an answer ends the crawl at once, and above it after one more window
-TOO_LOW_TO_GO_ON = 0.2  # below this even an uncertain answer ends it
+DOUBTS = (0.4, 0.7)  # for each of these that is passed, an answer must stand for one more window
+TOO_LOW_TO_GO_ON = 0.3  # below this even an uncertain answer ends the crawl
 TOO_GOOD_TO_PASS = 0.25  # one such link is followed even then: a list of titles can pass for an answer
-MIN_PAGES_TO_GIVE_UP = 5
+MIN_PAGES_TO_GIVE_UP = 7
 STRAGGLER_S = 3  # a page slower than this joins a later window
 
 Arrival = tuple[Page, Document] | CrawlError | bytes | None  # bytes: an index file; None: a missing one
@@ -69,13 +70,13 @@ class GoalSpider(JournalSpider):
     async def _reason_to_stop(self) -> StopReason | None:
         """While good links are left, fetching runs a window ahead of ranking. Otherwise it waits."""
         prospects = await asyncio.to_thread(self.frontier.prospects)
-        runs_ahead = prospects.unread >= TOO_LOW_TO_DOUBT or bool(self._open)
-        window = self._window - 1 if runs_ahead else self._window
-        verdict = await self.verdict(window) if window > 0 else None
-        if verdict == "answered" and prospects.best < TOO_GOOD_TO_PASS:
+        lag = max(bisect(DOUBTS, prospects.unread), bool(self._open))
+        windows = range(max(self._window - lag, 1), self._window + (0 if lag else 1))
+        verdicts = {await self.verdict(window) for window in windows}
+        if verdicts == {"answered"} and prospects.best < TOO_GOOD_TO_PASS:
             return "answered"
         # With nothing found at all, weak links are the only hope.
-        return "weak_links" if verdict == "uncertain" and self._may_give_up(prospects) else None
+        return "weak_links" if verdicts == {"uncertain"} and self._may_give_up(prospects) else None
 
     def _may_give_up(self, prospects: Prospects) -> bool:
         """A site that fits in the budget is read to its end."""
@@ -156,6 +157,8 @@ class GoalSpider(JournalSpider):
                 await self.finish(asyncio.to_thread(self.frontier.add_index, visit, arrival))
             elif isinstance(arrival, Skipped):
                 self._pages_left += 1  # the budget is not spent on what is filtered
+            elif arrival is not None:
+                self.frontier.add_failure(visit)
 
     async def _is_answered(self, window: int) -> bool:
         return window > 0 and await self.verdict(window) == "answered"

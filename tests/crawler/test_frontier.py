@@ -85,10 +85,11 @@ def test_another_edition_waits_however_well_it_matches(other):
     assert drain(started(page(*links), "rotate logs", "/docs/v2/")) == ["/docs/v2/picnic", f"{other}logs"]
 
 
-def test_a_translation_below_the_start_yields_to_the_original():
-    assert drain(started(page(("/pt-br/logs", "Logs"), ("/logs", "Logs")), "logs")) == [
+@pytest.mark.parametrize("other", ["/pt-br/logs", "/1.x/logs", "/next/logs"])
+def test_an_edition_below_the_start_yields_to_the_main_one(other):
+    assert drain(started(page((other, "Logs"), ("/logs", "Logs")), "logs")) == [
         "/logs",
-        "/pt-br/logs",
+        other,
     ]
 
 
@@ -163,3 +164,15 @@ def test_every_reachable_page_is_offered_once_and_in_the_same_order_each_time(se
     first, second = (drain(started(page("/0"), "rotate logs"), site) for _ in range(2))
     assert first == second
     assert sorted(first) == sorted(site)
+
+
+def test_a_stale_index_costs_one_window_and_a_live_link_redeems_its_page():
+    frontier = started(page(("/a", "Picnic")), "rotate logs")
+    (index,) = frontier.take(4)
+    frontier.add_index(index, "".join(f"- [Rotating logs](/old{n})\n" for n in range(20)).encode())
+    for visit in frontier.take(4):
+        frontier.add_failure(visit)
+    (visit,) = frontier.take(1)
+    assert visit.url == f"{SITE}/a"
+    frontier.add_page(visit, visit.url, page(("/old9", "Logs"), ("/b", "Picnic")))
+    assert [link.url for link, _ in frontier.best_unread(2)] == [f"{SITE}/old9", f"{SITE}/b"]

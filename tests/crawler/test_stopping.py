@@ -27,7 +27,7 @@ def test_an_answer_behind_the_one_good_link_ends_the_crawl_in_that_window(client
 def test_an_answer_on_the_start_page_is_not_followed_by_the_whole_budget(client, site):
     result = client.crawl(with_dull_pages(site, ANSWER, {}), GOAL, no_store=True)
     assert result.stats.stopped_because == "answered"
-    assert pages_read(site) <= 9
+    assert pages_read(site) <= 13
 
 
 def test_titles_that_repeat_the_goal_do_not_end_the_crawl_short_of_their_page(client, site):
