@@ -38,7 +38,7 @@ class Desk:
         self.runtime = client._runtime
         self.services = self.runtime.services
         self._guard = Guard.of(client.settings.allow_private)
-        self._lookout = Lookout(self.services)
+        self.lookout = Lookout(self.services)
         self._quick = CapacityLimiter(QUICK_THREADS)
         self._slow = threading.BoundedSemaphore(SLOW_THREADS)
 
@@ -123,10 +123,10 @@ class Desk:
 
     async def _follow(self, job_id: str, deadline: float, on_progress: OnProgress | None) -> Result:
         while True:
-            if (left_s := deadline - time.monotonic()) > 0:
-                await self._lookout.wait(job_id, min(left_s, PROGRESS_S) if on_progress else left_s)
+            if (left_s := deadline - time.monotonic()) > 0 and not self.lookout.is_closing:
+                await self.lookout.wait(job_id, min(left_s, PROGRESS_S) if on_progress else left_s)
             result = await self.call(self.client.result, job_id)
-            if result.is_finished or time.monotonic() >= deadline:
+            if result.is_finished or time.monotonic() >= deadline or self.lookout.is_closing:
                 return result
             if on_progress:
                 await on_progress(result)

@@ -20,6 +20,13 @@ class Lookout:
         self._waiting: dict[asyncio.Event, str] = {}
         self._thread = CapacityLimiter(1)
         self._task: asyncio.Task[None] | None = None
+        self.is_closing = False
+
+    def close(self) -> None:
+        """Let all who wait go, so that a server that stops can still tell them how far their jobs are."""
+        self.is_closing = True
+        for finished in self._waiting:
+            finished.set()
 
     async def wait(self, job_id: str, seconds: float) -> None:
         """Returns when the job has finished or the time is up."""

@@ -4,8 +4,10 @@ import ipaddress
 import logging
 import signal
 import socket
+from typing import cast
 
 import uvicorn
+from fastapi import FastAPI
 
 from goalcrawl._doors.app import create_app
 from goalcrawl.client import Client
@@ -14,6 +16,13 @@ from workers.errors import BadRequest, GoalcrawlError
 log = logging.getLogger(__name__)
 
 GRACE_S = 3  # for calls under way at a stop. Their jobs are in the store, and can be polled afterwards
+KEEP_ALIVE_S = 75  # longer than the usual proxy's, so that it is never we who hang up on a call
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        cast(FastAPI, self.config.app).state.desk.lookout.close()
+        await super().shutdown(sockets)
 
 
 def serve(client: Client, host: str, port: int) -> None:
@@ -29,9 +38,10 @@ def serve(client: Client, host: str, port: int) -> None:
             access_log=False,
             server_header=False,
             ws="none",
+            timeout_keep_alive=KEEP_ALIVE_S,
             timeout_graceful_shutdown=GRACE_S,
         )
-        server = uvicorn.Server(config)
+        server = _Server(config)
         # uvicorn raises the signal again once it has stopped, which would skip handing back the tasks.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)

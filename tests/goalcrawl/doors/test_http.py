@@ -2,13 +2,16 @@ import asyncio
 import json
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import create_engine
 
+from goalcrawl import BadRequest, GoalcrawlError
 from goalcrawl._doors import desk
+from goalcrawl._doors.serving import serve
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
 from tests.support.processes import until
 
@@ -68,7 +71,7 @@ def test_a_key_starts_one_job_and_serves_no_other_request(server, docs):
 async def test_long_polls_hold_neither_threads_nor_connections(server, site, held):
     started = server.post("/v1/fetch?wait=0", json={"urls": [site.url("/held.html")]})
     assert started.status_code == 202
-    waiting = server._server.config.app.state.desk._lookout._waiting
+    waiting = server._server.config.app.state.desk.lookout._waiting
     await asyncio.to_thread(until, site.paths)
     threads = threading.active_count()
     limits = httpx.Limits(max_connections=None)
@@ -158,10 +161,14 @@ def test_an_outage_is_a_503_that_tells_no_address(server, settings, postgres_url
     assert server.get("/v1/jobs").status_code == 200
 
 
-def test_the_command_needs_a_token_off_loopback_logs_jobs_but_no_token_and_stops_cleanly(commands, docs, sql):
-    refused = commands.run("serve", "--host", "0.0.0.0", "--port", 0)
-    assert (refused.returncode, "GOALCRAWL_API_TOKEN" in refused.stderr) == (2, True)
+def test_the_server_listens_beyond_loopback_only_with_a_token_and_names_a_port_in_use(client, site):
+    with pytest.raises(BadRequest, match="GOALCRAWL_API_TOKEN"):
+        serve(client, "0.0.0.0", 0)
+    with pytest.raises(GoalcrawlError, match="another --host or --port"):
+        serve(client, "127.0.0.1", int(site.host.partition(":")[2]))
 
+
+def test_the_command_logs_jobs_but_no_token_and_answers_those_who_wait_as_it_stops(commands, docs, held, sql):
     commands.environment |= {"GOALCRAWL_API_TOKEN": "open-sesame", "GOALCRAWL_ALLOW_PRIVATE": docs.host}
     process = commands.start("serve", "--port", 0)
 
@@ -175,7 +182,11 @@ def test_the_command_needs_a_token_off_loopback_logs_jobs_but_no_token_and_stops
         until(lambda: http.get("/readyz").is_success)
         job = http.post("/v1/fetch", json={"urls": [docs.url("/docs/")]}).json()
         assert "/v1/goals" in http.get("/openapi.json").json()["paths"]
-    process.send_signal(signal.SIGTERM)
+        with ThreadPoolExecutor() as pool:
+            waiting = pool.submit(http.post, "/v1/fetch", json={"urls": [docs.url("/held.html")]})
+            until(lambda: "/held.html" in docs.paths())
+            process.send_signal(signal.SIGTERM)
+            assert waiting.result().status_code == 202
     assert process.wait(60) == 0
     assert {e["message"] for e in logged() if e.get("job_id") == job["id"]} == {"Job done", "POST /v1/fetch"}
     assert "open-sesame" not in process.log.read_text()
