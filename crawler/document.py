@@ -51,3 +51,8 @@ class Document:
     warnings: tuple[str, ...] = ()  # what the reader had to leave out
     html: str = ""  # the main content, with ReadOptions.keep_html
     source: str = ""  # the whole body as text, with ReadOptions.keep_html
+
+    @property
+    def link_urls(self) -> list[str]:
+        """Where the links lead: each URL once, with no fragment."""
+        return list(dict.fromkeys(link.url.partition("#")[0] for link in self.links))

@@ -108,11 +108,18 @@ class Downloader:
     async def _send(self, request: Request) -> Response:
         if self.line.is_cut:
             raise CrawlError("abandoned", ABANDONED, request.url)
-        request.meta.update(line=self.line, download_slot=host_of(request.url))
+        encodings: list[bytes] = []  # filled by the handler; a retry copies `meta`, but not this list
+        request.meta.update(line=self.line, encodings=encodings, download_slot=host_of(request.url))
         try:
             return await self._engine.download_async(request)
         except IgnoreRequest:  # raised only by decompression, at the size limit
             raise too_large(request.url, self.line.web.options.max_bytes) from None
+        except Exception as error:
+            if isinstance(error, CrawlError) or not encodings:
+                raise
+            # Each decompressor has errors of its own.
+            message = f"The page's Content-Encoding is broken ({error}). Check it in a browser."
+            raise CrawlError("broken_encoding", message, request.url) from None
 
 
 def header(response: Response, name: str) -> str:
@@ -144,7 +151,7 @@ def redirect_target(response: Response) -> str | None:
         return request_url(urljoin(response.url, safe_url_string(location)))
     except (ValueError, CrawlError):
         message = f"{response.url} redirects to something that is not an http or https URL."
-        raise Skipped("bad_redirect", message, response.url) from None
+        raise Skipped("redirect_refused", message, response.url) from None
 
 
 def status_error(response: Response) -> CrawlError | None:

@@ -68,10 +68,10 @@ class Fetcher:
                 return Page(replace(stored, checked_at=now()), "revalidated", None, hops, has_moved)
             target = redirect_target(response)
             if target is None:
-                document = await self._read(response)
+                receipt, document = await self._read(response)
                 target = _refresh_target(document, url)
                 if target is None:
-                    return Page(receipt_of(response), "fetched", document, hops, has_moved)
+                    return Page(receipt, "fetched", document, hops, has_moved)
             hops += (url,)
             has_moved &= response.status in (301, 308)
             if admit and page_key(target) not in map(page_key, hops):
@@ -91,17 +91,20 @@ class Fetcher:
         stored = await asyncio.to_thread(self._downloader.memory.recall_page, url)
         return None if stored and needs_links and _is_negotiated(stored) else stored
 
-    async def _read(self, response: Response) -> Document:
+    async def _read(self, response: Response) -> tuple[Receipt, Document]:
         if error := status_error(response):
             raise error
-        document = await self._parse(response.body, response.url, receipt_of(response).content_type)
+        receipt = receipt_of(response)
+        document = await self._parse(response.body, response.url, receipt.content_type)
         if not document.needs_js or document.refresh_url:
-            return document
+            return receipt, document
+        # That a shell is unchanged says nothing of what its scripts load.
+        receipt = replace(receipt, etag="", last_modified="")
         try:
             html = await self._rendering.html(response)
         except CrawlError as error:
-            return replace(document, warnings=(*document.warnings, error.message))
-        return await self._parse(html, response.url, "text/html; charset=utf-8")
+            return receipt, replace(document, warnings=(*document.warnings, error.message))
+        return receipt, await self._parse(html, response.url, "text/html; charset=utf-8")
 
     async def _parse(self, body: bytes, url: str, content_type: str) -> Document:
         parser = _PARSERS[self._downloader.line.is_batch]

@@ -95,6 +95,7 @@ class Line:
         ) as reply:
             request.meta["download_latency"] = time.monotonic() - started
             headers = Headers(list(reply.raw_headers))
+            request.meta["encodings"] += headers.getlist("Content-Encoding")
             if request.meta.get("wants_page") and reply.status == 200:
                 _check_type(reply.headers.get("Content-Type", ""), request.url)
             body = await _read_body(reply, options.max_bytes, request.url)

@@ -54,9 +54,10 @@ class Runtime:
     def start_worker(self, queues: tuple[Queue, ...] = QUEUES, *, runs_schedules: bool = True) -> Worker:
         """Take everyone's tasks from now on. Call it before any job is submitted."""
         with self._lock, self.explained():
-            self._worker = Worker(self.services, lanes_of(queues), runs_schedules=runs_schedules)
-            self._worker.start()
-            return self._worker
+            worker = Worker(self.services, lanes_of(queues), runs_schedules=runs_schedules)
+            worker.start()
+            self._worker = worker
+            return worker
 
     def warm_up(self) -> threading.Thread:
         """Load the models beside whatever else starts. The first time, that downloads them."""

@@ -52,11 +52,8 @@ def compare(
             changes.append(_change("edited", new, old.text, new.text))
         elif seen.status == "moved":
             changes.append(_change("moved", new, old.text, new.text))
-    is_unanswered = not answer
     for passage in now_answering:
-        if not any(_overlap(passage, kept) for kept in answer) and (
-            is_unanswered or _is_new(passage, earlier)
-        ):
+        if not any(_overlap(passage, kept) for kept in answer) and (_is_new(passage, earlier)):
             answer.append(passage)
             changes.append(_change("found", passage, "", passage.text))
     return answer, changes

@@ -96,7 +96,9 @@ def keep_pages(db: Connection, found: Sequence[items.Page], *, are_current: bool
     for key, page in sorted(by_key.items()):
         if page.document:
             version = _version(page.document)
-            versions[key] = pages.keep(db, key, _receipt(page.receipt), version, is_current=are_current)
+            # An empty shell is not kept as the page, so that it is rendered once there is a browser.
+            is_current = are_current and not page.document.needs_js
+            versions[key] = pages.keep(db, key, _receipt(page.receipt), version, is_current=is_current)
     if are_current:
         pages.drop_aliases(
             db, [key for key, page in by_key.items() if page.source in ("fetched", "revalidated")]

@@ -48,7 +48,7 @@ class Seen:
 
 
 class Site:
-    """`pages` maps a path to HTML, a Reply, or a function of the handler that returns either or writes its own."""
+    """`pages` maps a path to HTML, a Reply, or a function of the handler, which may write its own reply."""
 
     def __init__(self, host="127.0.0.1", ssl_context=None):
         self.pages: dict[str, str | Reply | Callable] = {}

@@ -97,7 +97,7 @@ def test_all_aliases_of_a_page_are_one_page(client, site):
 
 
 def test_a_start_behind_a_redirect_reaches_its_siblings_before_other_versions(client, docs):
-    others = {path: "How long deleted snapshots are kept" for path in many(docs, 40, "/old/")}
+    others = dict.fromkeys(many(docs, 40, "/old/"), "How long deleted snapshots are kept")
     docs.pages["/latest"] = redirect("/docs/install.html")
     docs.pages["/docs/install.html"] = html("Install", "", others | {"trash.html": "Trash"})
     result = client.crawl(docs.url("/latest"), GOAL, max_pages=8)
@@ -130,7 +130,7 @@ def test_a_goal_with_no_answer_says_so_and_names_unread_links(client, docs):
         ({}, "http_404"),
         ({"/robots.txt": "User-agent: *\nDisallow: /"}, "robots"),
         ({"/": redirect("/")}, "redirect_loop"),
-        ({"/": redirect("file:///etc/passwd")}, "bad_redirect"),
+        ({"/": redirect("file:///etc/passwd")}, "redirect_refused"),
         ({"/": Reply(b"x", headers={"Content-Type": "image/png"})}, "unsupported_type"),
     ],
 )

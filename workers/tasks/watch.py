@@ -36,13 +36,14 @@ def check(services: Services, watch: Record, run_job: RunJob) -> Result:
             watches.change(db, watch.id, last_run_at=func.now(), last_error=outage or "The site is down.")
             return result
         earlier = jobs.copies(db, watch.last_job_id) if watch.last_job_id else []
-        answer, changes = compare(sightings, answering(result, copies), earlier)
+        found = answering(result, copies)
+        answer, changes = (found, []) if watch.answer is None else compare(sightings, found, earlier)
         noted = {
             "answer": [passage.model_dump() for passage in answer],
             "last_job_id": result.id,
             "last_error": None,
         }
-        if watches.change(db, watch.id, last_run_at=func.now(), **noted) and watch.answer is not None:
+        if watches.change(db, watch.id, last_run_at=func.now(), **noted):
             watches.record(db, watch.id, changes)
         jobs.cite(db, answer)
     return result

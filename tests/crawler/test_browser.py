@@ -1,0 +1,87 @@
+import psutil
+import pytest
+
+from crawler import browser
+from tests.support.processes import program, until
+from tests.support.site import Reply, html, redirect
+
+SHELL = '<!DOCTYPE html><title>App</title><div id="root"></div><script src="/app.js"></script>'
+SHOW = "const show = (text) => { root.innerHTML = `<main><h1>Rendered</h1><p>${text}</p></main>` };"
+
+
+def app(site, script):
+    site.pages["/"] = SHELL
+    site.pages["/app.js"] = Reply(SHOW + script, headers={"Content-Type": "text/javascript"})
+
+
+def browsers():
+    children = psutil.Process().children(recursive=True)
+    return [
+        child
+        for child in children
+        if child.status() != "zombie"
+        and "--remote-debugging-pipe" in child.cmdline()
+        and not any(a.startswith("--type=") for a in child.cmdline())
+    ]
+
+
+@pytest.fixture
+def chromium():
+    return program("chromium")
+
+
+def test_without_a_browser_a_shell_is_listed_with_the_remedy(make_client, site):
+    app(site, "show('Hello')")
+    stats = make_client(browser="no-such-browser").fetch(site.url()).stats
+    assert stats.needs_js_urls == [site.url()]
+    assert "GOALCRAWL_BROWSER" in stats.degraded[0].message
+
+
+def test_a_stored_shell_is_rendered_once_there_is_a_browser(chromium, make_client, site):
+    app(site, "show('The kettle boils at noon.')")
+    make_client(browser="").fetch(site.url())
+    assert "The kettle boils at noon." in make_client().markdown(site.url())
+
+
+def test_only_shells_are_rendered_in_one_browser_that_closes_when_idle(chromium, client, site, monkeypatch):
+    monkeypatch.setattr(browser, "IDLE_S", 3)
+    app(site, "fetch('/old').then((reply) => reply.text()).then(show)")
+    site.pages |= {
+        "/old": redirect("/data"),
+        "/data": "The kettle boils at noon.",
+        "/plain": html("Plain", "Text."),
+    }
+    site.pages["/second"] = SHELL
+    client.fetch(site.url("/plain"))
+    assert browsers() == []
+    result = client.fetch([site.url(), site.url("/second")])
+    assert ["The kettle boils at noon." in page.markdown for page in result.pages] == [True, True]
+    assert result.stats.needs_js_urls == []
+    assert len(browsers()) == 1
+    until(lambda: not browsers())
+
+
+def test_a_pages_requests_obey_robots_and_the_address_guard(chromium, client, site, make_site):
+    inner = make_site()
+    site.pages |= {"/robots.txt": "User-agent: *\nDisallow: /shut", "/hop": redirect(inner.url("/hop"))}
+    app(
+        site,
+        f"""
+        new WebSocket("ws://{inner.host}/socket");
+        navigator.sendBeacon("{inner.url("/beacon")}");
+        new Worker(URL.createObjectURL(new Blob(['fetch("{inner.url("/worker")}")'])));
+        Promise.allSettled(["/shut", "/hop", "{inner.url("/direct")}"].map((url) => fetch(url)))
+            .then((tries) => show("Every one of the three tries: " + tries.map((each) => each.status)));
+        """,
+    )
+    assert "rejected,rejected,rejected" in client.markdown(site.url())
+    assert "/shut" not in site.paths()
+    assert not inner.seen
+
+
+def test_a_script_that_never_ends_is_cut_off(chromium, client, site, monkeypatch):
+    monkeypatch.setattr(browser, "RENDER_TIMEOUT_S", 2)
+    app(site, "while (true) {}")
+    stats = client.fetch(site.url()).stats
+    assert stats.needs_js_urls == [site.url()]
+    assert "ran for over" in stats.degraded[0].message

@@ -1,0 +1,97 @@
+import pytest
+
+from goalcrawl import GoalcrawlError, NotFound
+from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, trash_page
+from tests.support.processes import until
+from tests.support.site import Reply, html
+from workers.locating import word_diff
+
+EDITED = ANSWER.replace("14", "60")
+ELSEWHERE = {
+    ANSWER_PATH: html("The trash", "This part has moved.", {"bin.html": "Retention"}),
+    "/docs/bin.html": trash_page(),
+}
+EDITS = {
+    "other section": ({ANSWER_PATH: trash_page(other="Use the undo button.")}, "unchanged", []),
+    "text above": (
+        {ANSWER_PATH: trash_page().replace("<h2", "<p>A new preface.</p><h2", 1)},
+        "unchanged",
+        [],
+    ),
+    "footer": (
+        {ANSWER_PATH: trash_page().replace("</main>", "</main><footer>2031</footer>")},
+        "unchanged",
+        [],
+    ),
+    "number": ({ANSWER_PATH: trash_page(EDITED)}, "edited", ["edited"]),
+    "sentence added": ({ANSWER_PATH: trash_page(f"{ANSWER} Not on Sundays.")}, "unchanged", ["edited"]),
+    "other page": (ELSEWHERE, "moved", ["moved"]),
+    "removed": ({ANSWER_PATH: html("The trash", "Ask the cook.")}, "gone", ["gone"]),
+    "deleted": ({ANSWER_PATH: Reply(status=410)}, "gone", ["gone"]),
+    "outage": ({ANSWER_PATH: Reply(status=503)}, "unknown", []),
+}
+
+
+@pytest.mark.parametrize(("pages", "status", "kinds"), EDITS.values(), ids=EDITS)
+def test_verify_and_watch_tell_what_became_of_an_answer(client, docs, pages, status, kinds):
+    passage = client.crawl(docs.url("/docs/"), GOAL).passages[0]
+    client.watch(docs.url("/docs/"), GOAL)
+    docs.pages |= pages
+    assert client.verify(passage.id)[0].status == status
+    for _ in range(2):  # a change is told once
+        client.watch(docs.url("/docs/"), GOAL)
+        assert [change.kind for change in client.changes()] == kinds
+
+
+def test_a_passages_id_survives_unrelated_edits(client, docs):
+    before = client.fetch(docs.url(ANSWER_PATH), GOAL).passages[0]
+    docs.pages |= EDITS["text above"][0]
+    after = client.fetch(docs.url(ANSWER_PATH), GOAL, max_age=0).passages[0]
+    assert after.id == before.id
+    assert after.start > before.start
+
+
+def test_a_date_stamp_beside_the_answer_is_silent(client, docs):
+    for day in (1, 2):
+        docs.pages[ANSWER_PATH] = trash_page(f"{ANSWER}</p><p>Last updated on 2026-03-0{day}")
+        client.watch(docs.url("/docs/"), GOAL)
+    assert client.changes() == []
+
+
+def test_a_first_answer_is_a_change(client, docs):
+    docs.pages[ANSWER_PATH] = html("The trash", "Ask the cook.")
+    client.watch(docs.url("/docs/"), GOAL)
+    docs.pages[ANSWER_PATH] = trash_page()
+    client.watch(docs.url("/docs/"), GOAL)
+    (change,) = client.changes()
+    assert change.kind == "found"
+    assert ANSWER in change.after
+
+
+def test_a_worker_runs_a_watch_when_it_is_due(client, make_client, docs, sql):
+    watch = client.watch(docs.url("/docs/"), GOAL, every="1d")
+    assert "goalcrawl worker" in watch.notice
+    docs.pages[ANSWER_PATH] = trash_page(EDITED)
+    sql("UPDATE watches SET next_run_at = now()")
+    make_client()._runtime.start_worker()
+    (change,) = until(client.changes)
+    assert "[-14-]{+60+}" in change.diff
+    assert client.changes(since="1h") == [change]
+    assert client.changes(after=change.id) == client.changes(since="2999-01-01") == []
+    client.unwatch(watch.id)
+    assert client.watches() == client.changes() == []
+
+
+def test_a_url_that_cannot_be_read_is_not_watched(client, site):
+    with pytest.raises(GoalcrawlError, match="404"):
+        client.watch(site.url(), GOAL)
+    assert client.watches() == []
+
+
+def test_an_unknown_passage_is_named(client):
+    with pytest.raises(NotFound, match="abc123"):
+        client.verify("abc123")
+
+
+def test_a_diff_of_chinese_is_by_the_character():
+    assert word_diff("保留十四天", "保留六十天") == "保留 {+六+} 十 [-四-] 天"
