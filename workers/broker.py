@@ -56,7 +56,11 @@ class Broker:
 
     def consume(self, worker: Worker, queues: Sequence[Queue]) -> None:
         """Be a Celery worker until a signal ends the process."""
-        self.app.task(name=_TASK, shared=False)(lambda lane: worker.drain(lane))
+
+        @self.app.task(name=_TASK, shared=False)  # type: ignore[untyped-decorator]
+        def drain(lane: str) -> None:
+            worker.drain(lane)
+
         signals.worker_shutting_down.connect(lambda **_: worker.interrupt(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # ours is set up already
         # Threads share one event loop, one host gate and one copy of each model. One more than the lanes

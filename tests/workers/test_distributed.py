@@ -38,6 +38,7 @@ def settings(settings, redis):
 def start(commands, service, **options):
     worker = commands.start(*COMPOSE[service]["command"], **options)
     until(lambda: "takes" in worker.log.read_text() or worker.poll() is not None)
+    assert "Traceback" not in worker.log.read_text()
     return worker
 
 
@@ -181,7 +182,9 @@ def test_a_page_that_kills_its_worker_is_given_up_alone(client, commands, docs, 
         job = client.index(docs.url("/docs/"), detach=True)
     else:
         job = client.fetch([docs.url(path) for path in docs.pages], detach=True)
-    while not client.result(job.id).is_finished:
+    for _ in range(5):
+        if client.result(job.id).is_finished:
+            break
         worker = start(commands, victim, launcher=("-c", POISONED, *function.split()))
         until(lambda worker=worker: worker.poll() is not None or client.result(job.id).is_finished)
         sql(
