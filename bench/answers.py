@@ -79,21 +79,20 @@ class SiteRun:
             result = self.client.crawl(self.start_url, goal, **options)
         seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - started_cpu
         passages = [passage.text for passage in result.passages]
-        return self._outcome(question, max_tokens, passages, seconds, self._requests(), result, cpu_seconds)
+        return self._outcome(question, max_tokens, passages, seconds, cpu_seconds, self._requests(), result)
 
     def _ask_baseline(self, question: Question) -> Iterator[Outcome]:
         sites.take_log(self.start_url)
         if self.peer and self.mode == "crawl4ai":
-            ranked, seconds = self.peer.crawl(self.start_url, question.question)
+            ranked, seconds, cpu_seconds = self.peer.crawl(self.start_url, question.question)
         else:
             started = time.perf_counter()
             ranked = self._bm25.rank(question.question)
-            seconds = time.perf_counter() - started
+            seconds = cpu_seconds = time.perf_counter() - started
         requests = self._requests()
         for max_tokens in self.budgets:
-            yield self._outcome(
-                question, max_tokens, baselines.within_budget(ranked, max_tokens), seconds, requests
-            )
+            passages = baselines.within_budget(ranked, max_tokens)
+            yield self._outcome(question, max_tokens, passages, seconds, cpu_seconds, requests)
 
     def _outcome(
         self,
@@ -101,9 +100,9 @@ class SiteRun:
         max_tokens: int,
         passages: list[str],
         seconds: float,
+        cpu_seconds: float,
         requests: list[str],
         result: goalcrawl.Result | None = None,
-        cpu_seconds: float | None = None,
     ) -> Outcome:
         return Outcome(
             id=question.id,

@@ -64,15 +64,15 @@ class Crawl4ai:
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         self._process = process
 
-    def crawl(self, url: str, goal: str) -> tuple[list[str], float]:
-        """Its paragraphs and its seconds. It does not rank, so BM25 does that here, outside the timing."""
+    def crawl(self, url: str, goal: str) -> tuple[list[str], float, float]:
+        """Its paragraphs, seconds and CPU-seconds. It does not rank, so BM25 does that here, untimed."""
         return self._ask([url], goal, follow=True)
 
-    def fetch(self, urls: list[str], goal: str) -> tuple[list[str], float]:
+    def fetch(self, urls: list[str], goal: str) -> tuple[list[str], float, float]:
         """Likewise, for known pages through its BM25 filter."""
         return self._ask(urls, goal, follow=False)
 
-    def _ask(self, urls: list[str], goal: str, follow: bool) -> tuple[list[str], float]:
+    def _ask(self, urls: list[str], goal: str, follow: bool) -> tuple[list[str], float, float]:
         assert self._process.stdin and self._process.stdout
         print(
             json.dumps({"urls": urls, "goal": goal, "follow": follow}), file=self._process.stdin, flush=True
@@ -81,7 +81,7 @@ class Crawl4ai:
             raise SystemExit("Crawl4AI stopped: see the error above. Is it installed for --crawl4ai-python?")
         reply = json.loads(line)
         paragraphs = (paragraph for page in reply["pages"] for paragraph in page.split("\n"))
-        return Bm25(filter(str.strip, paragraphs)).rank(goal), reply["seconds"]
+        return Bm25(filter(str.strip, paragraphs)).rank(goal), reply["seconds"], reply["cpu_seconds"]
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Crawl4AI as a goal crawler. `bench.baselines` runs this file under a Python that has it installed.
 
-A line in: {"urls", "goal", "follow"}. A line out: {"seconds", "pages": [Markdown]}.
+A line in: {"urls", "goal", "follow"}. A line out: {"seconds", "cpu_seconds", "pages": [Markdown]}.
 """
 
 import asyncio
@@ -53,11 +53,14 @@ async def main(replies):
     async with AsyncWebCrawler(crawler_strategy=strategy, config=BrowserConfig(verbose=False)) as crawler:
         while line := await asyncio.to_thread(sys.stdin.readline):
             request = json.loads(line)
-            started = time.perf_counter()
+            started, started_cpu = time.perf_counter(), time.process_time()
             results = await read(crawler, **request)
-            seconds = time.perf_counter() - started
+            times = {
+                "seconds": time.perf_counter() - started,
+                "cpu_seconds": time.process_time() - started_cpu,
+            }
             pages = [result.markdown.fit_markdown for result in results if result.success and result.markdown]
-            print(json.dumps({"seconds": seconds, "pages": pages}), file=replies, flush=True)
+            print(json.dumps(times | {"pages": pages}), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -26,12 +26,12 @@ class Outcome:
     on_top: bool  # within the first passage, or the first n for a question of n parts
     tokens: int
     seconds: float
+    cpu_seconds: float  # of the crawler's process: neither Postgres nor the site
     requests: list[str]  # as the server saw them, robots.txt aside
     verdict: str | None
     answer_paths: list[str]
     passages: list[str]
     result: dict[str, Any] | None  # the whole of it
-    cpu_seconds: float | None = None  # of goalcrawl
 
 
 def read_outcomes(paths: Iterable[Path]) -> list[Outcome]:
@@ -54,8 +54,7 @@ def print_report(outcomes: list[Outcome]) -> None:
         _print_verdicts(run)
         seconds = sum(outcome.seconds for outcome in run)
         print(f"all {len(run)} questions: {seconds:.1f} s, median pages {_median_pages(run):g}")
-        if run[0].cpu_seconds is not None:
-            print(f"CPU-seconds a question, Postgres aside: {mean(o.cpu_seconds or 0 for o in run):.2f}")
+        print(f"CPU-seconds a question, Postgres aside: {mean(o.cpu_seconds for o in run):.2f}")
         if mode == "crawl" and (peer := runs.get(("crawl4ai", max_tokens))):
             print(f"seconds, as a share of Crawl4AI's: {seconds / sum(o.seconds for o in peer):.2f}")
     print("\nPages are medians, index files and failed requests included. Tokens and seconds are means.")
