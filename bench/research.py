@@ -9,6 +9,7 @@ Each quotation is taken from the report's Markdown, and looked for in a fresh do
 
 import argparse
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -38,7 +39,9 @@ def fresh_client(**settings: Any) -> Iterator[Client]:
             with Client(home=home, **alone | settings) as client:
                 yield client
         finally:
-            EmbeddedPostgres(Path(home)).stop()
+            postgres = EmbeddedPostgres(Path(home))
+            postgres.stop()
+            shutil.rmtree(postgres.folder, ignore_errors=True)  # as root it lies outside the home
 
 
 def quotations(client: Client, result: Result) -> Iterator[bool]:
@@ -57,7 +60,7 @@ def main() -> None:
     parser.add_argument("--reports", type=int, default=10)
     parser.add_argument("--sites", nargs="+", default=["python", "postgres", "rustbook", "sqlite", "git"])
     args = parser.parse_args()
-    answerable = [question for question in questions.read(questions.QUESTIONS) if question.needs]
+    answerable = [question for question in questions.read_questions() if question.needs]
     unasked = {name: iter([each for each in answerable if each.site == name]) for name in args.sites}
     with (
         sites.served(args.sites) as starts,

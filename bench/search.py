@@ -39,9 +39,7 @@ def main() -> None:
             for n in range(ROUNDS)
         ]
         opened, alone = map(median, zip(*pairs, strict=True))
-        print(
-            f"SearXNG hanging, time-out {client.settings.search_timeout_seconds:g} s: {max(hanging):.2f} s at most"
-        )
+        print(f"Hanging, time-out {client.settings.search_timeout_seconds:g} s: {max(hanging):.2f} s at most")
         print(f"Breaker open: {opened:.3f} s. Tavily alone: {alone:.3f} s. Ratio {opened / alone:.2f}")
         print(f"SearXNG was asked {len(searxng.asked)} times")
 
