@@ -1,8 +1,11 @@
 """Pages that mention everything and explain nothing yield to the real page, unless the goal asks for them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from ranking.passages import Candidate
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,8 @@ def _kind(page: str, goal: str, handicap: float) -> PageKind:
 
 PAGE_KINDS = (
     _kind(
-        r"change[-_ ]?log|rel(?:ease)?[-_ ]?(?:notes|log|history)|/releases?[-/.]|/changes\b|what.?s[-_ ]?new",
+        r"change[-_ ]?log|rel(?:ease)?[-_ ]?(?:notes|log|history)"
+        r"|/releases?[-/.]|/changes\b|what.?s[-_ ]?new",
         r"\b(?:versions?|releases?|released|changelog|changed|added|introduced|deprecated|removed|since)\b"
         r"|\bnew in\b|\bwhat.s new\b|版本|更新",
         1.5,
@@ -38,12 +42,27 @@ PAGE_KINDS = (
         r"/_modules/|/_sources/|/src-html/|/src/.+\.\w+\.html$", r"\bsource\b|\bimplement|源码|源代码", 3.0
     ),
 )
-LINK_LIST_HANDICAP = 1.0
+KIND_HANDICAPS = {"links": 1.5, "table": -1.0}  # models that learned from prose underrate tables
+NO_CODE_HANDICAP = 1.5  # when the goal asks for an example
+
+_ASKS_FOR_CODE = re.compile(r"\b(?:examples?|snippets?|sample code)\b|示例|例子", re.I)
 
 
-def page_handicap(url: str, title: str, goal: str) -> float:
+def handicaps(page: Sequence[Candidate], goal: str) -> list[float]:
+    """What each passage of a page loses from its score."""
+    shared = _page_handicap(page[0].url, page[0].title, goal)
+    wants_code = bool(_ASKS_FOR_CODE.search(goal))
+    return [
+        shared
+        + KIND_HANDICAPS.get(candidate.kind, 0)
+        + NO_CODE_HANDICAP * (wants_code and "```" not in candidate.prefix + candidate.text)
+        for candidate in page
+    ]
+
+
+def _page_handicap(url: str, title: str, goal: str) -> float:
     described = f"{urlsplit(url).path}\n{title}"
-    handicaps = (
+    found = (
         kind.handicap for kind in PAGE_KINDS if kind.page.search(described) and not kind.goal.search(goal)
     )
-    return max(handicaps, default=0.0)
+    return max(found, default=0.0)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ranking.goals import names_in
 from ranking.lexicon import Lexicon, WordMatcher, bundled_lexicon
 from ranking.passages import Candidate, Goal, content_hash
-from ranking.priors import LINK_LIST_HANDICAP, page_handicap
+from ranking.priors import handicaps
 from ranking.static import embed_static, mean_vectors
 from ranking.terms import goal_terms, terms
 
@@ -55,7 +55,6 @@ class SignalReader:
         bundled, lexicon = bundled_lexicon(), self._matcher.lexicon
         ids = list(map(bundled.ids, texts))
         likeness = self._matcher.likeness(ids if lexicon is bundled else list(map(lexicon.ids, texts)))
-        handicap = page_handicap(page[0].url, page[0].title, self._goal_text)
         return Signals(
             digests=np.array(list(map(content_hash, texts)), "V16"),
             counts=counts,
@@ -63,7 +62,7 @@ class SignalReader:
             lengths=np.array(list(map(len, found)), float),
             likeness=np.maximum(likeness, counts[:, self.word_columns].clip(0, 1)),
             cosines=(mean_vectors(ids, bundled.table) @ self._vectors.T).astype(float),
-            handicaps=np.array([handicap + LINK_LIST_HANDICAP * (c.kind == "links") for c in page]),
+            handicaps=np.array(handicaps(page, self._goal_text)),
         )
 
     def _count(self, found: list[list[str]]) -> Scores:

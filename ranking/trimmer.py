@@ -14,6 +14,7 @@ from ranking.terms import goal_terms
 Scored = tuple[Candidate, float]
 
 MAX_MISFITS = 4  # once so many passages did not fit whole, the budget counts as full
+MIN_CUT_BYTES = 90  # less is seldom more than a heading
 ID_SPREAD = 1  # a joined excerpt gets a new id, which may take more tokens
 
 _START = attrgetter("start")
@@ -27,9 +28,7 @@ def trim(ranked: Sequence[Scored], goal: Goal, max_tokens: int, count: Callable[
     budget = _Budget(max_tokens, count)
     misfits = 0
     for candidate, score in ranked:
-        piece = candidate if budget.fits(candidate) else cut(candidate, wanted, budget.fits)
-        if not piece and not budget.chosen:  # half a sentence is better than nothing at all
-            piece = cut(candidate, wanted, budget.fits, WORDS)
+        piece = _fitted(candidate, wanted, budget)
         if piece:
             budget.spend(piece, score)
         misfits += piece is not candidate
@@ -65,6 +64,15 @@ class _Budget:
 
     def _tokens(self, pieces: list[Candidate]) -> int:
         return self._count(render(_excerpts([(piece, 0) for piece in pieces])) + "\n\n") if pieces else 0
+
+
+def _fitted(candidate: Candidate, wanted: set[str], budget: _Budget) -> Candidate | None:
+    if budget.fits(candidate):
+        return candidate
+    piece = cut(candidate, wanted, budget.fits)
+    if not budget.chosen:  # half a sentence is better than nothing at all
+        return piece or cut(candidate, wanted, budget.fits, WORDS)
+    return piece if piece and len(piece.text.encode()) >= MIN_CUT_BYTES else None
 
 
 def _excerpts(chosen: Sequence[Scored]) -> list[Excerpt]:

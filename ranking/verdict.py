@@ -13,7 +13,7 @@ JUDGE, SCORE, LEAD, MISSING_NAME, BASE = 0.38, 0.2, 1.8, -3.2, -2.8
 
 ANSWERED = 0.55
 SETTLED = 0.68  # a crawl that stops too soon loses the answer, so stopping takes more
-NOT_FOUND = 0.05
+NOT_FOUND = 0.04
 
 
 def confidence(scores: Scores, chances: Scores, *, lacks_a_name: bool) -> float:

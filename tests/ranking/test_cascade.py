@@ -204,3 +204,10 @@ def test_search_hits_are_scored_in_their_order(ranker):
     swallow, port, empty = ranker.score_texts(Goal(PORT), ["Swallows nest in spring.", NETWORK[0].text, ""])
     assert 0 <= max(swallow, empty) < 0.2 < 0.5 < port <= 1
     assert ranker.score_texts(Goal(PORT), []) == []
+
+
+def test_a_goal_that_asks_for_an_example_prefers_code(cheap_ranker):
+    candidates = page(
+        "/", "T", ("A", "Start the server with serve."), ("B", "Start the server:\n\n```\nserve\n```")
+    )
+    assert "```" in texts(started(cheap_ranker, "example of starting the server", candidates))[0]
