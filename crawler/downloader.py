@@ -150,7 +150,7 @@ def redirect_target(response: Response) -> str | None:
     try:
         return request_url(urljoin(response.url, safe_url_string(location)))
     except (ValueError, CrawlError):
-        message = f"{response.url} redirects to something that is not an http or https URL."
+        message = f"{response.url} redirects to a URL that is too long, or not http or https."
         raise Skipped("redirect_refused", message, response.url) from None
 
 

@@ -78,6 +78,8 @@ def request_url(url: str) -> str:
     parsed = _parse(without_fragment(url))
     if parsed is None or not page_key(url):
         raise CrawlError("bad_url", f"{url[:80]!r} is not an http or https URL.", url)
+    if len(page_key(url)) > MAX_URL_LENGTH:
+        raise CrawlError("bad_url", f"A URL may have {MAX_URL_LENGTH} characters at most.", url)
     query = "&".join(_parameters(parsed))
     return origin_of(url) + parsed.raw_path + (f"?{query}" if query else "")
 

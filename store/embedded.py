@@ -165,11 +165,19 @@ class EmbeddedPostgres:
         try:
             lines = os.fsdecode((self.folder / "data" / "postmaster.pid").read_bytes()).split("\n") + [""] * 8
             process = psutil.Process(int(lines[0]))
-            if not _is_alive(process) or Path(process.cwd()) != self.folder / "data":
+            if not _is_alive(process) or not _serves(process, self.folder / "data"):
                 return None
         except (OSError, ValueError, psutil.Error):
             return None
         return _Server(process, lines[4], lines[7].strip() == "ready")
+
+
+def _serves(process: psutil.Process, data: Path) -> bool:
+    """A dead server's process id may have gone to another program."""
+    try:
+        return bool(process.name().startswith("postgres")) and Path(process.cwd()) == data
+    except psutil.AccessDenied:  # in a container, even root may not look into another user's process
+        return True
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -134,7 +134,7 @@ def fail(services: Services, job_id: str, code: str, message: str) -> None:
         if job := jobs.get(transaction.db, job_id):
             result = _blank(transaction.db, job)
             result.stats, _ = steps.stored_stats(transaction.db, job_id, are_named=True)
-            result.status, result.error = "failed", Problem(code=code, message=message.replace("\0", ""))
+            result.status, result.error = "failed", Problem(code=code, message=steps.storable(message))
             finish_in(transaction.db, result)
 
 

@@ -41,6 +41,7 @@ def start_index(
         raise BadRequest("name_taken", f"{name!r} is the name of {namesake.request['url']}. Choose another.")
     columns = {"every": every, "next_run_at": next_run(every, now())} if every else {}
     stored = request.model_dump(mode="json")
+    is_trusted |= bool(site and site.is_trusted)  # the operator has typed this host before
     site = sites.keep(db, site_key(url), name=name, request=stored, is_trusted=is_trusted, **columns)
     return _resume(transaction, site, request, retry_failed) or start_crawl(transaction, site, request)
 

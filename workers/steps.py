@@ -20,7 +20,7 @@ MAX_LISTED = 100
 
 def step_of(visit: Visit, state: str, **outcome: Any) -> Step:
     about = {"parent": visit.parent, "depth": visit.depth, "score": visit.score, "is_index": visit.is_index}
-    return Step(url=visit.url[:MAX_URL_LENGTH], state=state, **about, **outcome)
+    return Step(url=storable(visit.url), state=state, **about, **outcome)
 
 
 def read_step(visit: Visit, source: Source, document: Document | None) -> Step:
@@ -33,15 +33,16 @@ def read_step(visit: Visit, source: Source, document: Document | None) -> Step:
 
 def lost_step(visit: Visit, error: CrawlError) -> Step:
     state = "skipped" if isinstance(error, Skipped) else "failed"
-    return step_of(visit, state, code=error.code, message=error.message.replace("\0", ""))
+    return step_of(visit, state, code=error.code, message=storable(error.message))
 
 
 def visit_key(url: str) -> str:
-    return (
-        (page_key(url) or url)[:MAX_URL_LENGTH]
-        .encode(errors="replace")[:MAX_URL_LENGTH]
-        .decode(errors="ignore")
-    )
+    return storable(page_key(url) or url)
+
+
+def storable(text: str) -> str:
+    """A site's index files may name anything, while Postgres takes no NUL, lone surrogate or long key."""
+    return text.replace("\0", "").encode(errors="replace")[:MAX_URL_LENGTH].decode(errors="ignore")
 
 
 def row_of(step: Step, **more: Any) -> dict[str, Any]:

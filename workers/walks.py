@@ -27,6 +27,7 @@ from workers.requests import (
     start_urls,
 )
 from workers.results import Link
+from workers.steps import storable
 
 UNREAD_LINKS = 3
 
@@ -69,8 +70,8 @@ def walk(
         skipped=dict(spider.frontier.skipped),
         unread=[
             Link(
-                url=link.url.partition("#")[0],
-                title=link.text,
+                url=storable(link.url.partition("#")[0]),
+                title=storable(link.text),
                 score=round(score, 3) if request.goal else None,
             )
             for link, score in unread

@@ -8,7 +8,7 @@ from crawler.frontier import Visit
 from crawler.pages import Page
 from crawler.scope import Scope
 from crawler.spiders.site import Find, Outcome, SiteSpider
-from crawler.urls import MAX_URL_LENGTH, family_of, page_key
+from crawler.urls import family_of, page_key
 from store import jobs, pages, sites, visits
 from store.rows import Record
 from workers import steps
@@ -162,7 +162,7 @@ def _row(find: Find) -> dict[str, Any]:
     visit = find.visit
     return {
         "key": steps.visit_key(visit.url),
-        "url": visit.url[:MAX_URL_LENGTH],
+        "url": steps.storable(visit.url),
         "depth": visit.depth,
         "parent": visit.parent,
         "is_index": visit.is_index,
