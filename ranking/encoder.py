@@ -9,7 +9,6 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from filelock import FileLock
 
 from ranking.static import Vectors
@@ -22,6 +21,8 @@ class Encoder:
     """Texts run one to a thread, unpadded: no work is wasted, and no core waits for another."""
 
     def __init__(self, folder: Path, weights: Path, models_dir: Path, threads: Executor) -> None:
+        import onnxruntime  # 0.2 s that counting tokens need not pay
+
         graph = weights if weights.suffix == ".onnx" else _built_graph(folder, weights, models_dir)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

@@ -1,7 +1,7 @@
 """What can be learned of a page's passages in about a tenth of a millisecond each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import chain
 
 import numpy as np
@@ -16,6 +16,8 @@ from ranking.terms import goal_terms, terms
 
 Scores = NDArray[np.float64]
 
+BATCH = 500  # passages whose tokens are in memory at once
+
 
 @dataclass(frozen=True)
 class Signals:
@@ -28,6 +30,12 @@ class Signals:
     likeness: Scores  # of each word to the passage's nearest token
     cosines: Scores  # of the static embeddings, for each part of the goal
     handicaps: Scores
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Signals"]) -> "Signals":
+        return cls(
+            *(np.concatenate([getattr(piece, field.name) for piece in pieces]) for field in fields(cls))
+        )
 
 
 class SignalReader:
@@ -49,6 +57,11 @@ class SignalReader:
         )
 
     def read(self, page: Sequence[Candidate]) -> Signals:
+        return Signals.joined(
+            [self._read(page[start : start + BATCH]) for start in range(0, len(page), BATCH)]
+        )
+
+    def _read(self, page: Sequence[Candidate]) -> Signals:
         texts = [candidate.search_text for candidate in page]
         found = list(map(terms, texts))
         counts = self._count(found)

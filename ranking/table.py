@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import fields
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ranking.bm25 import K1, idf, saturate
 from ranking.passages import Candidate, Corpus
 from ranking.signals import Scores, SignalReader, Signals
 
-# Log-odds for each signal.
-WEIGHTS = {"bm25": 2.4, "likeness": 6.6, "static": 6.3, "page": 4.0, "heading": 2.3}
+# Log-odds for each feature, from a softmax fitted to where the answers stood on five sites.
+WEIGHTS = {
+    "bm25": 2.4,
+    "likeness": 6.6,  # of the goal's words to the passage's, the rare ones counting most
+    "static": 6.3,  # the cosine of the static embeddings
+    "page": 4.0,  # BM25 of the whole page
+    "heading": 2.3,  # the share of the goal that stands in the nearest heading
+}
 AVERAGE_PAGE_TERMS = 2000
 REPEAT_HANDICAP = 0.5  # each time that the number of a text's copies grows by e
-
-Rows = NDArray[np.intp]
 
 
 class Table:
@@ -27,12 +29,7 @@ class Table:
     ) -> None:
         self.candidates = [candidate for page, _ in pages for candidate in page]
         self.pages = np.repeat(np.arange(len(pages)), [len(page) for page, _ in pages])
-        signals = Signals(
-            *(
-                np.concatenate([getattr(signals, field.name) for _, signals in pages])
-                for field in fields(Signals)
-            )
-        )
+        signals = Signals.joined([signals for _, signals in pages])
         self.digests: list[bytes] = signals.digests.tolist()
         rarity = _rarity(signals, reader.terms, corpus)
         term_shares = _shares(reader.part_terms * rarity)
