@@ -103,6 +103,10 @@ services:
       - 127.0.0.1:${SEARXNG_HOST_PORT:-8080}:8080
     volumes:
       - ./deploy/searxng.yml:/etc/searxng/settings.yml:ro
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/healthz"]
+      interval: 10s
+      start_period: 30s
 
 volumes:
   data:

@@ -12,9 +12,7 @@ Modes, of which several may be given, to be run in turn on each question:
 import argparse
 import json
 import resource
-import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -27,7 +25,7 @@ import goalcrawl
 from bench import baselines, sites
 from bench.questions import QUESTIONS, Question, file_of, read_questions
 from bench.report import Outcome, print_report
-from store.embedded import EmbeddedPostgres
+from bench.stores import empty_home
 
 MODES = ("crawl", "kept", "fetch", "query", "crawl4ai", "bm25")
 CRAWLS = ("crawl", "crawl4ai")
@@ -132,16 +130,10 @@ class SiteRun:
         self.client.forget(urljoin(self.start_url, "/"))
 
 
-def _remove_store(postgres: EmbeddedPostgres) -> None:
-    postgres.stop()
-    shutil.rmtree(postgres.folder, ignore_errors=True)
-
-
 def run(questions: list[Question], args: argparse.Namespace) -> Iterator[Outcome]:
     catalog = sites.read_catalog(args.catalog)
     with ExitStack() as stack:
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        stack.callback(_remove_store, EmbeddedPostgres(home))
+        home = stack.enter_context(empty_home())
         client = stack.enter_context(goalcrawl.Client(home=home, **dict(args.set)))
         peer = (
             stack.enter_context(baselines.crawl4ai(args.crawl4ai_python)) if "crawl4ai" in args.mode else None

@@ -61,9 +61,7 @@ def growth(args: argparse.Namespace) -> None:
     with sites.served(["postgres", "jdk"]) as urls:
         small, large = (_in_a_new_process(name, url, times=1)[0] for name, url in urls.items())
     for run in (small, large):
-        print(
-            f"{run.pages} pages, {run.megabytes:.0f} MB: {run.cpu_s:.0f} CPU-seconds, peak {run.peak_mb:.0f} MB"
-        )
+        print(f"{run.pages} pages, {run.megabytes:.0f} MB: {run.cpu_s:.0f} CPU-s, peak {run.peak_mb:.0f} MB")
     pace = (large.cpu_s / large.megabytes) / (small.cpu_s / small.megabytes)
     print(f"time for each MB {pace:.2f}x, peak memory {large.peak_mb / small.peak_mb:.2f}x")
 

@@ -132,16 +132,20 @@ class Frontier:
         if self._max_depth != 0:
             self._indexes.add_sitemaps(urls)
 
-    def take(self, count: int) -> list[Visit]:
-        """Fewer than `count` when the rest are better chosen after these. Empty only when nothing is left."""
-        files = self._indexes.take_urgent(count)
+    def take(self, count: int, max_files: int | None = None) -> list[Visit]:
+        """Fewer than `count` when the rest are better chosen after these. Empty only when nothing is left.
+
+        While any page is unread, at most `max_files` of them are index files.
+        """
+        room = count if max_files is None or not self._unread else max(min(count, max_files), 0)
+        files = self._indexes.take_urgent(room)
         if self._gateway in self._unread and len(files) < count:
             pages = [(self._unread[self._gateway], 1.0)]
         elif files:
             pages = []
         else:
             if not self._unread or len(self._read) > PAGES_BEFORE_SITEMAPS:
-                files = self._indexes.take_waiting(1 if self._unread else count)
+                files = self._indexes.take_waiting(min(room, 1) if self._unread else room)
             pages = self._best(count - len(files))
         for page, _ in pages:
             self.mark_read(page.link.url)

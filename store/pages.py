@@ -118,6 +118,13 @@ def read_versions(db: Connection, ids: Iterable[int], *, with_links: bool = Fals
     return {row.version_id: row for row in found}
 
 
+def stored_before(db: Connection, ids: Iterable[int], moment: datetime) -> set[int]:
+    """Those of these versions that the store held by then."""
+    return set(
+        db.scalars(select(versions.c.id).where(among(versions.c.id, ids), versions.c.created_at < moment))
+    )
+
+
 def read_current(db: Connection, where: ColumnElement[bool]) -> Iterator[Record]:
     """Streams, so `db` must be in a transaction."""
     current = (

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection
@@ -150,9 +151,11 @@ def get(db: Connection, job_id: str) -> Record:
     return job
 
 
-def copies(db: Connection, job_id: str) -> list[Copy]:
+def copies(db: Connection, job_id: str, stored_before: datetime | None = None) -> list[Copy]:
     """The pages that a job read, as they were then."""
     read = {visit.version_id: visit for visit in visits.having(db, job_id, visits.READ) if visit.version_id}
+    if stored_before:
+        read = {id: read[id] for id in pages.stored_before(db, read, stored_before)}
     return copies_of(db, read)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -48,19 +49,23 @@ def locate(cited: Passage, document: Document) -> Found | None:
 
 def word_diff(old: str, new: str, context: int = 8) -> str:
     """In git's plain form, [-removed-]{+added+}, with long unchanged runs left out."""
+    return " ".join(
+        kept + (f"[-{removed}-]" if removed else "") + (f"{{+{added}+}}" if added else "")
+        for kept, removed, added in word_edits(old, new, context)
+    )
+
+
+def word_edits(old: str, new: str, context: int = 8) -> Iterator[tuple[str, str, str]]:
+    """Each run of words as (kept, removed, added)."""
     before, after = _WORD.findall(old), _WORD.findall(new)
-    parts = []
     for tag, old_start, old_end, new_start, new_end in _matcher(before, after).get_opcodes():
-        removed, added = before[old_start:old_end], after[new_start:new_end]
+        words = after[new_start:new_end]
         if tag != "equal":
-            parts.append(
-                (f"[-{_join(removed)}-]" if removed else "") + (f"{{+{_join(added)}+}}" if added else "")
-            )
+            yield "", _join(before[old_start:old_end]), _join(words)
+        elif len(words) > 2 * context + 1:
+            yield _join([*words[:context], "…", *words[-context:]]), "", ""
         else:
-            parts.append(
-                _join([*added[:context], "…", *added[-context:]] if len(added) > 2 * context + 1 else added)
-            )
-    return " ".join(parts)
+            yield _join(words), "", ""
 
 
 def _most_like(old: list[str], words: list[str]) -> tuple[int, int] | None:

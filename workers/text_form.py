@@ -9,7 +9,7 @@ from workers.results import Link, Page, Passage, Result, Searched
 
 MAX_LINE_CHARS = 240
 
-_STOPS = {
+STOPS = {
     "max_pages": "the page budget ended",
     "max_seconds": "the time ended",
     "frontier_empty": "no link was left",
@@ -123,11 +123,11 @@ def _outcome(result: Result) -> str:
             f"Job {result.id} is {result.status}. Ask for its result again. {result.progress.notice}".strip()
         )
     stop = result.stats.stopped_because
-    is_worth_saying = stop in _STOPS and (stop != "frontier_empty" or result.kind == "crawl")
+    is_worth_saying = stop in STOPS and (stop != "frontier_empty" or result.kind == "crawl")
     words = [
         _providers(result.searched) if result.searched else "",
         f"Verdict: {result.verdict.replace('_', ' ')}." if result.verdict else "",
-        f"Stopped because {_STOPS[stop]}." if stop and is_worth_saying else "",
+        f"Stopped because {STOPS[stop]}." if stop and is_worth_saying else "",
     ]
     return " ".join(filter(None, words))
 

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import cast
 from urllib.parse import urljoin
 
 from lxml import etree
@@ -52,7 +53,8 @@ def _chunks(body: bytes, url: str) -> Iterator[bytes]:
 def _read_xml(chunks: Iterator[bytes], url: str) -> Sitemap:
     collector = _Collector(url)
     # Sitemaps are often written by hand-made templates, so a fault must not lose the other entries.
-    parser = etree.XMLParser(target=collector, resolve_entities=False, recover=True)
+    target = cast("etree.ParserTarget", collector)  # lxml calls only the methods that a target has
+    parser = etree.XMLParser(target=target, resolve_entities=False, recover=True)
     for chunk in chunks:
         parser.feed(chunk)
     parser.close()

@@ -44,6 +44,8 @@ class GoalSpider(JournalSpider):
         self._open: dict[asyncio.Task[Arrival], Visit] = {}
         self._asked: set[str] = set()
         self._pages_left = quest.max_pages
+        # Or guesses at index files would use up a small budget. A map without a goal is after just those.
+        self._files_left = quest.max_pages // 2 if quest.scorer else quest.max_pages
         self._pages_read = 0
         self._window = 0
 
@@ -57,7 +59,7 @@ class GoalSpider(JournalSpider):
         await self._read_start()
         while not (reason := await self._reason_to_stop()):
             room = min(WINDOW - len(self._open), self._pages_left)
-            visits = await asyncio.to_thread(self.frontier.take, room) if room > 0 else []
+            visits = await asyncio.to_thread(self.frontier.take, room, self._files_left) if room > 0 else []
             if not visits and not self._open:
                 if await self._is_answered(self._window):
                     return "answered"
@@ -131,6 +133,7 @@ class GoalSpider(JournalSpider):
 
     def _spend(self, visit: Visit) -> None:
         self._pages_left -= 1
+        self._files_left -= visit.is_index
         self._claim(visit.url)
 
     def _claim(self, url: str) -> None:

@@ -6,19 +6,22 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from goalcrawl import __version__
 from goalcrawl._doors.desk import Desk
-from goalcrawl._doors.errors import Failure, error_response
+from goalcrawl._doors.errors import API_PREFIXES, Failure, error_response
 from goalcrawl._doors.firecrawl import routes as firecrawl
 from goalcrawl._doors.firecrawl import search as firecrawl_search
 from goalcrawl._doors.gate import Gate, too_large
 from goalcrawl._doors.http import asking, health, jobs, sites, watches
 from goalcrawl._doors.limits import MAX_BODY_BYTES
 from goalcrawl._doors.mcp.server import create_server
+from goalcrawl._doors.page import jobs as job_views
+from goalcrawl._doors.page import keeping, views
 from goalcrawl.client import Client
 from workers.errors import BadRequest, GoalcrawlError, NotFound
 
@@ -62,6 +65,9 @@ def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:
     for router in API_ROUTERS:
         app.include_router(router, dependencies=names_the_token)
     app.include_router(health.router)
+    for router in (job_views.router, keeping.router):
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("goalcrawl._doors.page", "static")]))
     app.add_route("/mcp", StreamableHTTPASGIApp(mcp))  # type: ignore[arg-type]
     for kind in (GoalcrawlError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer_error)
@@ -71,6 +77,8 @@ def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:
 
 
 async def _answer_error(http: Request, error: Exception) -> Response:
+    if "text/html" in http.headers.get("accept", "") and not http.url.path.startswith(API_PREFIXES):
+        return views.show(http, "error", _explain(error))
     response = error_response(_explain(error), http.url.path)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})

@@ -8,6 +8,7 @@ from starlette.responses import Response
 from workers.errors import GoalcrawlError, NotFound
 
 FIRECRAWL_PREFIX = "/v2/"
+API_PREFIXES = ("/v1/", FIRECRAWL_PREFIX, "/mcp", "/metrics", "/readyz")
 
 _STATUSES = {
     "unauthorized": 401,
@@ -47,9 +48,13 @@ class Failure(BaseModel):
     error: Fault
 
 
-def error_response(error: GoalcrawlError, path: str) -> Response:
+def status_of(error: GoalcrawlError) -> int:
     """A page that could not be read is no fault of this server, so it is a 4xx too."""
-    status = 404 if isinstance(error, NotFound) else _STATUSES.get(error.code, 422)
+    return 404 if isinstance(error, NotFound) else _STATUSES.get(error.code, 422)
+
+
+def error_response(error: GoalcrawlError, path: str) -> Response:
+    status = status_of(error)
     body: object = {"error": {"code": error.code, "message": error.message}}
     if path.startswith(FIRECRAWL_PREFIX):
         status = _FIRECRAWL_STATUSES.get(error.code, 400 if status == 422 else status)
@@ -58,6 +63,5 @@ def error_response(error: GoalcrawlError, path: str) -> Response:
     if status in (429, 503):
         headers["Retry-After"] = str(error.seconds if isinstance(error, TryLater) else 5)
     if status == 401:  # to Basic, a browser answers by asking for the token itself
-        is_api = path.startswith(("/v1/", FIRECRAWL_PREFIX, "/mcp", "/metrics"))
-        headers["WWW-Authenticate"] = "Bearer" if is_api else 'Basic realm="goalcrawl"'
+        headers["WWW-Authenticate"] = "Bearer" if path.startswith(API_PREFIXES) else 'Basic realm="goalcrawl"'
     return Response(json.dumps(body), status, headers, "application/json")

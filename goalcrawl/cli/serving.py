@@ -15,7 +15,7 @@ def serve(
     host: Annotated[str, Option(help="Any but a loopback address needs GOALCRAWL_API_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
-    """Serve the HTTP API, MCP at /mcp and Firecrawl's API at /v2."""
+    """Serve a web page, the HTTP API, MCP at /mcp and Firecrawl's API at /v2."""
     from goalcrawl._doors import serving
     from goalcrawl._logs import log_as_json
 

@@ -61,3 +61,9 @@ def test_a_site_that_fits_in_the_budget_is_read_to_its_end_before_giving_up(clie
     url = with_dull_pages(site, "", {"trash.html": "Deleted snapshots, and the port of the vault"})
     result = client.crawl(url, TWO_PARTS, max_pages=50, no_store=True)
     assert result.stats.stopped_because == "frontier_empty"
+
+
+def test_guesses_at_index_files_leave_a_small_budget_room_for_pages(client, site):
+    site.pages["/docs/trash.html"] = trash_page()
+    url = with_dull_pages(site, "", {"trash.html": "Deleted snapshots"})
+    assert ANSWER in client.crawl(url, GOAL, max_pages=3, no_store=True).passages[0].text

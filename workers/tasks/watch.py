@@ -35,7 +35,9 @@ def check(services: Services, watch: Record, run_job: RunJob) -> Result:
         if outage or any(copy.is_stale for copy in copies):
             watches.change(db, watch.id, last_run_at=func.now(), last_error=outage or "The site is down.")
             return result
-        earlier = jobs.copies(db, watch.last_job_id) if watch.last_job_id else []
+        earlier = []
+        if watch.last_job_id:  # that run may have read fewer pages than the store already held
+            earlier = jobs.copies(db, watch.last_job_id) + jobs.copies(db, result.id, watch.last_run_at)
         found = answering(result, copies)
         answer, changes = (found, []) if watch.answer is None else compare(sightings, found, earlier)
         noted = {

@@ -15,7 +15,7 @@ PAGE_FORMATS = ("markdown", "links", "html", "rawHtml")
 Milliseconds = Annotated[int, Field(ge=0)]
 Patterns = Annotated[list[Short], Field(max_length=20)]
 
-_UNSET = (None, False, 0, "", [], {})
+_UNSET: tuple[object, ...] = (None, False, 0, "", [], {})
 
 
 def unsupported(what: str, remedy: str = "Leave it out.") -> BadRequest:

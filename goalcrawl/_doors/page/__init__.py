@@ -1,0 +1,1 @@
+"""The web page of `goalcrawl serve`, for the person who runs it."""
