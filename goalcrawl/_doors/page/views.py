@@ -28,7 +28,7 @@ HEADERS = {
 
 def show(http: Request, template: str, error: GoalcrawlError | None = None, **context: Any) -> HTMLResponse:
     is_operator = getattr(http.state, "role", None) == "operator"
-    shared = {"error": error, "typed": {}, "is_operator": is_operator, "here": template}
+    shared: dict[str, Any] = {"error": error, "typed": {}, "is_operator": is_operator, "here": template}
     html = _templates.get_template(f"{template}.html").render(shared | context)
     return HTMLResponse(html, status_of(error) if error else 200, HEADERS)
 

@@ -52,7 +52,7 @@ def test_a_goal_is_asked_by_keyboard_and_shows_passages_savings_and_the_way(open
     expect(best).to_contain_text(ANSWER)
     expect(best.get_by_role("link")).to_have_attribute("href", docs.url(f"{ANSWER_PATH}#retention"))
     parent = tab.locator(".way li li", has=tab.get_by_text("/docs/snapshots.html"))
-    expect(parent.locator("li .cited")).to_contain_text(ANSWER_PATH)
+    expect(parent.locator("li div.cited")).to_contain_text(ANSWER_PATH)
     colours = tab.locator(".score").evaluate_all(
         "all => all.map(one => getComputedStyle(one).backgroundColor)"
     )
