@@ -85,14 +85,19 @@ class Crawl4ai:
 
 
 @contextmanager
-def crawl4ai(python: Path) -> Iterator[Crawl4ai]:
+def crawl4ai_environment() -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory() as home:
         # Its LLM library would otherwise download a price list on import.
-        environment = os.environ | {
+        yield os.environ | {
             "CRAWL4AI_NO_CLOUD_NOTICE": "1",
             "CRAWL4_AI_BASE_DIRECTORY": home,
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         }
+
+
+@contextmanager
+def crawl4ai(python: Path) -> Iterator[Crawl4ai]:
+    with crawl4ai_environment() as environment:
         command = [python, "-P", Path(__file__).with_name("crawl4ai_server.py")]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:

@@ -21,6 +21,7 @@ from statistics import mean
 import numpy as np
 
 from bench import sites
+from bench.baselines import crawl4ai_environment
 from bench.questions import QUESTIONS, Question, letters, read_questions
 from crawler.document import ReadOptions
 from crawler.readers import read
@@ -115,10 +116,11 @@ def report_speed(questions: list[Question], peers: str | None) -> None:
     tools = {name: (sys.executable, *code) for name, code in OURS.items()}
     tools |= {name: (peers, *code) for name, code in PEERS.items() if peers}
     seconds = dict.fromkeys(tools, float("inf"))
-    for _ in range(ROUNDS):
-        for name, (python, setup, convert) in tools.items():
+    with crawl4ai_environment() as environment:
+        for name, (python, setup, convert) in [*tools.items()] * ROUNDS:
             command = [python, "-c", TIMER.format(setup=setup, convert=convert), *map(str, pages)]
-            seconds[name] = min(seconds[name], float(subprocess.check_output(command).split()[-1]))
+            printed = subprocess.check_output(command, env=environment)
+            seconds[name] = min(seconds[name], float(printed.split()[-1]))
     print(f"{len(pages)} pages, {megabytes:.1f} MB")
     for name, taken in seconds.items():
         ratio = taken / seconds["goalcrawl"]

@@ -26,7 +26,7 @@ import numpy as np
 from sqlalchemy import func, select
 
 import goalcrawl
-from bench import sites
+from bench import baselines, sites
 from bench.questions import file_of, read_questions
 from bench.stores import empty_home, postgres_cpu_s
 from ranking.passages import Goal
@@ -47,10 +47,10 @@ class Run:
 
 
 def index(args: argparse.Namespace) -> None:
-    with sites.served(["python"]) as urls:
+    with sites.served(["python"]) as urls, baselines.crawl4ai_environment() as environment:
         first, again = _in_a_new_process("python", urls["python"], times=2)
-        script = Path(__file__).with_name("crawl4ai_site.py")
-        peer = json.loads(subprocess.check_output([args.crawl4ai_python, script, urls["python"]]))
+        command = [args.crawl4ai_python, "-P", Path(__file__).with_name("crawl4ai_site.py"), urls["python"]]
+        peer = json.loads(subprocess.check_output(command, env=environment))
     ours, theirs = first.pages / first.cpu_s, peer["pages"] / peer["cpu_s"]
     print(f"index: {first.pages} pages, {ours:.1f} a CPU-second with Postgres")
     print(f"Crawl4AI: {peer['pages']} pages, {theirs:.1f} a CPU-second; ratio {ours / theirs:.2f}")
@@ -170,8 +170,7 @@ def _passages_a_second(client: goalcrawl.Client, workers: int) -> float:
 def _search_texts(client: goalcrawl.Client, page_id: int) -> list[str]:
     with client._services.database.connect() as db:
         return [
-            " > ".join(row.heading_path) + "\n" + row.text
-            for row in catalog.unembedded(db, page_id, "none", None)
+            " > ".join(row.heading_path) + "\n" + row.text for row in catalog.unembedded(db, page_id, "none")
         ]
 
 
@@ -203,7 +202,7 @@ def _give_random_vectors(client: goalcrawl.Client) -> None:
     random, model = np.random.default_rng(0), client.settings.embedder
     with client._services.database.connect() as db:
         for page_id in db.scalars(select(tables.pages.c.id)).all():
-            if rows := catalog.unembedded(db, page_id, model, None):
+            if rows := catalog.unembedded(db, page_id, model):
                 catalog.keep_vectors(db, model, {row.digest: random.normal(0, 0.05, 384) for row in rows})
             catalog.adopt_vectors(db, page_id, model)
         db.exec_driver_sql("VACUUM ANALYZE")

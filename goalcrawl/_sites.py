@@ -121,7 +121,7 @@ class SiteClient(JobClient):
         while time.monotonic() < deadline:
             with self._services.database.connect() as db:
                 is_unserved = self._runtime.is_distributed and tasks.unserved_lanes(db, job_ids)
-                left = {job_id: sum(tasks.depths(db, [job_id]).values()) for job_id in job_ids}
+                left = {job_id: tasks.subjects_left(db, job_id) for job_id in job_ids}
             if not any(left.values()):
                 return
             served_at = served_at if is_unserved else time.monotonic()

@@ -71,12 +71,18 @@ def opening(db: Connection, page_id: int, count: int = 12) -> str:
     return "".join(db.scalars(first))
 
 
-def unembedded(db: Connection, page_id: int, model: str, limit: int | None) -> Sequence[Record]:
-    has_vector = select(vectors.c.digest).filter_by(model=model, digest=passages.c.digest).exists()
+def unembedded_ordinals(db: Connection, page_id: int, model: str) -> Sequence[int]:
+    lacking = select(passages.c.ordinal).where(passages.c.page_id == page_id, _lacks_vector(model))
+    return db.scalars(lacking).all()
+
+
+def unembedded(
+    db: Connection, page_id: int, model: str, ordinals: range = range(2**31 - 1)
+) -> Sequence[Record]:
     catalogued = select(pages.c.catalogued_version_id).filter_by(id=page_id).scalar_subquery()
     title = select(versions.c.title).filter_by(id=catalogued).scalar_subquery().label("title")
-    wanted = select(passages, title).where(passages.c.page_id == page_id, ~has_vector)
-    return db.execute(wanted.limit(limit)).all()
+    wanted = select(passages, title).where(passages.c.page_id == page_id, _lacks_vector(model))
+    return db.execute(wanted.where(passages.c.ordinal.between(ordinals[0], ordinals[-1]))).all()
 
 
 def keep_vectors(db: Connection, model: str, embeddings: Mapping[bytes, np.ndarray]) -> None:
@@ -87,21 +93,24 @@ def keep_vectors(db: Connection, model: str, embeddings: Mapping[bytes, np.ndarr
     db.execute(insert(vectors).on_conflict_do_nothing(), rows)
 
 
-def adopt_vectors(db: Connection, page_id: int, model: str | None) -> bool:
+def adopt_vectors(db: Connection, page_id: int, model: str | None) -> None:
     """Search the page by this model's vectors from now on, if they are all there. None: by no vectors."""
     db.execute(select(pages.c.id).filter_by(id=page_id).with_for_update(key_share=True))
-    if model and unembedded(db, page_id, model, 1):
-        return False
+    if model and unembedded_ordinals(db, page_id, model):
+        return
     db.execute(update(pages).filter_by(id=page_id).values(vector_model=model, embedded_at=func.now()))
     db.execute(delete(sketches).filter_by(page_id=page_id))
     _sketch(db, [page_id])
-    return True
 
 
 def tidy(db: Connection) -> None:
     """After a batch, so that the first query need not wait for autovacuum."""
     db.exec_driver_sql("SELECT gin_clean_pending_list('ix_postings_terms')")
     db.exec_driver_sql("ANALYZE (SKIP_LOCKED) pages (id, key, version_id), site_pages, postings (page_id)")
+
+
+def _lacks_vector(model: str) -> ColumnElement[bool]:
+    return ~select(vectors.c.digest).filter_by(model=model, digest=passages.c.digest).exists()
 
 
 def _postings(entry: Entry) -> Iterable[tuple[int, int, str, str]]:

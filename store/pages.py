@@ -118,6 +118,12 @@ def read_versions(db: Connection, ids: Iterable[int], *, with_links: bool = Fals
     return {row.version_id: row for row in found}
 
 
+def version_sizes(db: Connection, ids: Iterable[int]) -> dict[int, int]:
+    """In bytes of Markdown."""
+    sizes = select(versions.c.id, func.octet_length(versions.c.markdown)).where(among(versions.c.id, ids))
+    return dict(db.execute(sizes).all())
+
+
 def stored_before(db: Connection, ids: Iterable[int], moment: datetime) -> set[int]:
     """Those of these versions that the store held by then."""
     return set(

@@ -96,6 +96,12 @@ def depths(db: Connection, job_ids: Collection[str] | None = None) -> dict[str, 
     return dict(db.execute(counted).all())
 
 
+def subjects_left(db: Connection, job_id: str) -> int:
+    """How many subjects a job still has tasks for. The slices of one, "id/n", count once."""
+    whole = func.split_part(tasks.c.subject, "/", 1)
+    return db.scalar(select(func.count(whole.distinct())).where(_of([job_id]))) or 0
+
+
 def is_running_here(db: Connection, lanes: Collection[str]) -> bool:
     """Whether a task of these lanes has this machine's cores."""
     here = func.starts_with(tasks.c.lease, f"{socket.gethostname()}/")

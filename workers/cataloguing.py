@@ -1,6 +1,7 @@
 """Making stored pages searchable."""
 
 from collections.abc import Iterable
+from itertools import accumulate, groupby
 
 from sqlalchemy import ColumnElement
 
@@ -11,9 +12,18 @@ from store.database import Database
 from workers.copies import Copy
 
 BATCH = 24
+GROUP_BYTES = 300_000  # of Markdown at once, since its terms take thirty times as much memory
 
 
 def catalogue(database: Database, version_ids: Iterable[int]) -> None:
+    with database.connect() as db:
+        sizes = pages.version_sizes(db, version_ids)
+    ends = accumulate(sizes.values())
+    for _, group in groupby(zip(sizes, ends, strict=True), lambda pair: pair[1] // GROUP_BYTES):
+        _catalogue(database, [id for id, _ in group])
+
+
+def _catalogue(database: Database, version_ids: Iterable[int]) -> None:
     with database.connect() as db:
         rows = pages.read_versions(db, version_ids)
     entries = [entry_of(Copy.of_row(row), row.page_id, id) for id, row in rows.items()]

@@ -9,6 +9,7 @@ from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
 from tests.support.processes import until
 from tests.support.site import Reply, html, redirect
 from workers import chores
+from workers.tasks import embed as embed_task
 from workers.tasks import index as index_task
 
 PAGES = len(manual())
@@ -37,6 +38,16 @@ def test_an_indexed_site_answers_with_no_network(client, docs):
     assert ANSWER in answer.passages[0].text
     assert (answer.pages[0].site, answer.stats.degraded, docs.seen) == ("larder", [], [])
     assert "checked" in answer.text()
+
+
+def test_a_long_page_gets_all_its_vectors_slice_by_slice(client, site, sql, monkeypatch):
+    monkeypatch.setattr(embed_task, "SLICE", 3)
+    site.pages["/"] = html(
+        "Parts", "".join(f"<h2>Part {n}</h2><p>It weighs {n} grams.</p>" for n in range(10))
+    )
+    client.index(site.url())
+    assert sql("SELECT count(*) FROM sketches") == sql("SELECT count(*) FROM passages") >= [(10,)]
+    assert client.sites()[0].pages_embedded == 1
 
 
 def test_vectors_find_what_words_do_not(client, docs):

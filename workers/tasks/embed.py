@@ -1,4 +1,7 @@
-"""Fill in one page's vectors. Only passages whose text is new reach the model."""
+"""Fill in one page's vectors. Only passages whose text is new reach the model.
+
+The subject is a page's id, or "id/n" for the nth slice of a long page, which any worker may take.
+"""
 
 import logging
 import time
@@ -14,12 +17,13 @@ from workers.tasks import Run
 log = logging.getLogger(__name__)
 
 BATCH = 32  # passages between two looks at whether a goal needs the cores
-SLICE = 512  # passages, after which the pages that wait to be catalogued go first
+SLICE = 128  # passages
 LONGEST_YIELD_S = 3
 
 
 def run(run: Run) -> None:
-    services, page_id = run.services, int(run.task.subject)
+    page, _, slice_number = run.task.subject.partition("/")
+    services, page_id = run.services, int(page)
     with services.database.connect() as db:
         opening = catalog.opening(db, page_id)
     try:
@@ -28,15 +32,23 @@ def run(run: Run) -> None:
         _give_up(run, error)
         return
     if embedder:
-        _embed_slice(run, page_id, embedder)
-    with services.transaction() as transaction:
-        if not catalog.adopt_vectors(transaction.db, page_id, embedder.name if embedder else None):
-            transaction.submit("embed", run.task.subject, run.task.job_id)
+        if not slice_number:
+            _hand_out_slices(run, page_id, embedder)
+        _embed_slice(run, page_id, int(slice_number or 0) * SLICE, embedder)
+    with services.database.begin() as db:  # it succeeds for whichever slice ends last
+        catalog.adopt_vectors(db, page_id, embedder.name if embedder else None)
 
 
-def _embed_slice(run: Run, page_id: int, embedder: Embedder) -> None:
+def _hand_out_slices(run: Run, page_id: int, embedder: Embedder) -> None:
+    with run.services.transaction() as transaction:
+        ordinals = catalog.unembedded_ordinals(transaction.db, page_id, embedder.name)
+        for number in sorted({ordinal // SLICE for ordinal in ordinals} - {0}):
+            transaction.submit("embed", f"{page_id}/{number}", run.task.job_id)
+
+
+def _embed_slice(run: Run, page_id: int, start: int, embedder: Embedder) -> None:
     with run.services.database.connect() as db:
-        rows = catalog.unembedded(db, page_id, embedder.name, SLICE)
+        rows = catalog.unembedded(db, page_id, embedder.name, range(start, start + SLICE))
     texts = {row.digest: candidate_of(row, title=row.title or "").search_text for row in rows}
     digests = sorted(texts, key=lambda digest: len(texts[digest]))
     for start in range(0, len(digests), BATCH):
