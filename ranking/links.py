@@ -12,7 +12,7 @@ from ranking.bm25 import K1, B, idf
 from ranking.goals import MAX_GOAL_CHARS, goal_parts
 from ranking.matching import TermCounter, WordVectors, pieces
 from ranking.passages import Goal
-from ranking.priors import PAGE_KINDS
+from ranking.priors import PAGE_KINDS, RELEASE_NOTES, asks_for_history
 from ranking.static import Vectors, unit_rows
 from ranking.terms import goal_terms, terms
 
@@ -24,13 +24,13 @@ WEIGHTS = {
     "text": 3.5,  # BM25 over the page's own words, where the site's index gives them
     "coverage": 1.7,  # the goal's terms in any of these
     "aside": -2.4,  # release notes, source listings and the like, unless the goal asks for them
-    "faq": 1.7,  # such a page answers much that no link to it names
+    "likely_kind": 1.7,  # an FAQ answers much that no link names, as release notes do on a feature's history
 }
 MAX_TERMS = 48  # of each part; memory grows with links times terms
 THEME_LINKS = 200  # fewer show the theme of a page rather than that of a site
 SHARPNESS = 16  # of the soft maximum over a page's links
 
-_FAQ = re.compile(r"faq|troubleshoot|gotcha|cookbook|recipes")
+_FAQ = "faq|troubleshoot|gotcha|cookbook|recipes"
 _IDENTIFIER = re.compile(r".[A-Z_.:]")
 _URL_NOISE = re.compile(r"^(?:\w+://)?[^/]*|\.\w{2,4}(?=#|$)|[/#?&=]")
 
@@ -62,6 +62,9 @@ class LinkScorer:
         lengths[[bool(_IDENTIFIER.search(word)) for word in self._words]] = 20
         self._salience = lengths**0.75 * np.array([[term in part for term in self._terms] for part in asked])
         asides = [kind.page.pattern for kind in PAGE_KINDS if not kind.goal.search(" ".join(parts))]
+        self._likely = re.compile(
+            f"{_FAQ}|{RELEASE_NOTES.page.pattern}" if asks_for_history(goal.text) else _FAQ
+        )
         self._aside = re.compile("|".join([*asides, "(?!)"]))
 
         self._theme = np.zeros_like(self._targets[:1])
@@ -78,7 +81,7 @@ class LinkScorer:
                 ("link_meaning", np.float32, (len(parts),)),
                 ("url_meaning", np.float32, (len(parts),)),
                 ("aside", bool),
-                ("faq", bool),
+                ("likely_kind", bool),
             ],
         )
         # The links that hold any term: the page of each, and which terms.
@@ -141,7 +144,7 @@ class LinkScorer:
             "text": _saturated(pages["in_text"], pages["text_words"] + 1) @ weights,
             "coverage": anywhere @ weights,
             "aside": pages["aside"][:, None] * np.ones_like(best_link),
-            "faq": pages["faq"][:, None] * np.ones_like(best_link),
+            "likely_kind": pages["likely_kind"][:, None] * np.ones_like(best_link),
         }
         return {name: values.T for name, values in columns.items()}
 
@@ -174,7 +177,7 @@ class LinkScorer:
             added["in_url"] = self._counter.count(words)
             added["url_meaning"] = self._vectors.units(words) @ self._targets.T
             added["aside"] = [bool(self._aside.search(page.lower())) for page in new]
-            added["faq"] = [bool(_FAQ.search(page.lower())) for page in new]
+            added["likely_kind"] = [bool(self._likely.search(page.lower())) for page in new]
             self._pages = np.concatenate([self._pages, added])
         return np.fromiter(map(self._rows.__getitem__, pages), np.intp, len(pages))
 

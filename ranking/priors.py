@@ -19,14 +19,14 @@ def _kind(page: str, goal: str, handicap: float) -> PageKind:
     return PageKind(re.compile(page, re.I | re.M), re.compile(goal, re.I), handicap)
 
 
+RELEASE_NOTES = _kind(
+    r"change[-_ ]?log|rel(?:ease)?[-_ ]?(?:notes|log|history)|/releases?[-/.]|/changes\b|what.?s[-_ ]?new",
+    r"\b(?:versions?|releases?|released|changelog|changed|added|introduced|deprecated|removed|since)\b"
+    r"|\bnew in\b|\bwhat.s new\b|版本|更新",
+    1.5,
+)
 PAGE_KINDS = (
-    _kind(
-        r"change[-_ ]?log|rel(?:ease)?[-_ ]?(?:notes|log|history)"
-        r"|/releases?[-/.]|/changes\b|what.?s[-_ ]?new",
-        r"\b(?:versions?|releases?|released|changelog|changed|added|introduced|deprecated|removed|since)\b"
-        r"|\bnew in\b|\bwhat.s new\b|版本|更新",
-        1.5,
-    ),
+    RELEASE_NOTES,
     _kind(
         r"/(?:gen|book|keyword[-_]?|py-mod)index|/index-(?:all|files)"
         r"|/(?:contents|sitemap|toc)\.\w+$|/class-use/",
@@ -46,6 +46,17 @@ KIND_HANDICAPS = {"links": 1.5, "table": -1.0}  # models that learned from prose
 NO_CODE_HANDICAP = 1.5  # when the goal asks for an example
 
 _ASKS_FOR_CODE = re.compile(r"\b(?:examples?|snippets?|sample code)\b|示例|例子", re.I)
+_ASKS_FOR_HISTORY = re.compile(
+    r"\b(?:when (?:was|were)|(?:which|what) (?:\S+ )?(?:version|release))\b.{0,80}?"
+    r"\b(?:added|introduced|deprecated|removed|dropped)\b"
+    r"|\bsince (?:when|which)\b|\bwhat(?:.s| is| was) new\b|\bwhat changed\b|哪一?个版本",
+    re.I,
+)
+
+
+def asks_for_history(goal: str) -> bool:
+    """Then release notes are a likely place to look."""
+    return bool(_ASKS_FOR_HISTORY.search(goal))
 
 
 def handicaps(page: Sequence[Candidate], goal: str) -> list[float]:

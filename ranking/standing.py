@@ -9,7 +9,7 @@ from ranking.table import Table
 from ranking.trimmer import Scored
 from ranking.verdict import confidence
 
-WEAK = 6.0  # log-odds behind the best passage; at 5, no answer was lost yet
+WEAK = 4.5  # log-odds behind the best passage; at 4, answers began to be lost
 MAX_RANKED = 200
 LENGTH_COST = 0.5  # a short passage leaves room for another; 1.5 lost answers
 SHOWN_SPREAD = 3.0  # keeps the scores of useful runners-up well above zero

@@ -50,6 +50,13 @@ def test_release_notes_yield_unless_the_goal_asks_for_a_version():
     assert best("which version added retry with backoff", *OTHERS, notes, guide) == notes
 
 
+@pytest.mark.parametrize("goal", ["When was retry with backoff introduced?", "What release added retry with backoff?"])
+def test_release_notes_come_first_for_a_features_history(goal):
+    guide, notes = (Link(SITE + name, "Retry with backoff") for name in ("retry", "changelog"))
+    assert best(goal, *OTHERS, guide, notes) == notes
+    assert best("Can an added header change retry with backoff?", *OTHERS, guide, notes) == guide
+
+
 def test_a_menu_on_every_page_counts_once():
     scorer = LinkScorer(Goal("install the package"))
     pages = [link.url for link in OTHERS]
