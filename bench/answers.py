@@ -133,7 +133,7 @@ class SiteRun:
 def run(questions: list[Question], args: argparse.Namespace) -> Iterator[Outcome]:
     catalog = sites.read_catalog(args.catalog)
     with ExitStack() as stack:
-        home = stack.enter_context(empty_home())
+        home = args.home or stack.enter_context(empty_home())
         client = stack.enter_context(goalcrawl.Client(home=home, **dict(args.set)))
         peer = (
             stack.enter_context(baselines.crawl4ai(args.crawl4ai_python)) if "crawl4ai" in args.mode else None
@@ -173,6 +173,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--max-tokens", nargs="+", type=int, default=[2000], help="each budget is a run of its own")
     add("--precise", action="store_true")
     add("--set", action="append", default=[], type=lambda text: text.split("=", 1), metavar="SETTING=VALUE")
+    add("--home", type=Path, help="a store to keep between runs of `query`, so that vectors are made once")
     add("--latency-ms", type=float, default=50)
     add("--catalog", type=Path, default=sites.CATALOG)
     add("--crawl4ai-python", type=Path, default=Path(sys.executable), help="a Python that has Crawl4AI")

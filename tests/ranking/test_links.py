@@ -50,7 +50,9 @@ def test_release_notes_yield_unless_the_goal_asks_for_a_version():
     assert best("which version added retry with backoff", *OTHERS, notes, guide) == notes
 
 
-@pytest.mark.parametrize("goal", ["When was retry with backoff introduced?", "What release added retry with backoff?"])
+@pytest.mark.parametrize(
+    "goal", ["When was retry with backoff introduced?", "What release added retry with backoff?"]
+)
 def test_release_notes_come_first_for_a_features_history(goal):
     guide, notes = (Link(SITE + name, "Retry with backoff") for name in ("retry", "changelog"))
     assert best(goal, *OTHERS, guide, notes) == notes
