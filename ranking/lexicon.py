@@ -15,6 +15,8 @@ from ranking.static import MAX_CHARS, Vectors, bundled_table, bundled_tokenizer,
 from ranking.terms import UNSPACED, terms, without_stop_words
 from ranking.tokens import JsonVocabulary, Vocabulary, load_vocabulary
 
+Ids = Sequence[int] | NDArray[np.intp]
+
 MAX_WORDS = 48
 CENTRE_ROWS = 3000
 
@@ -22,18 +24,36 @@ _FLOATS = {"F32": "<f4", "F16": "<f2"}
 _WORD = re.compile(rf"([{UNSPACED}]+)|([^\W{UNSPACED}]+)")
 
 
+@dataclass(frozen=True)
+class TableOnDisk:
+    """Read by the row. Mapped into memory, one site's words would bring in 200 MB around them."""
+
+    path: Path
+    offset: int
+    dtype: np.dtype[np.floating]
+    shape: tuple[int, int]
+
+    def __getitem__(self, ids: Ids) -> NDArray[np.floating]:
+        rows = np.empty((len(ids), self.shape[1]), self.dtype)
+        with self.path.open("rb", buffering=0) as file:
+            for row, id in zip(rows, ids, strict=True):
+                file.seek(self.offset + int(id) * row.nbytes)
+                file.readinto(row)
+        return rows
+
+
 @dataclass(frozen=True, eq=False)
 class Lexicon:
     """A vector for each token of a vocabulary."""
 
     vocabulary: Vocabulary
-    table: NDArray[np.floating]
+    table: Vectors | TableOnDisk
     centre: Vectors | float = 0.0  # what all rows have in common
 
     def ids(self, text: str) -> list[int]:
         return self.vocabulary.ids(text[:MAX_CHARS])
 
-    def rows(self, ids: Sequence[int] | NDArray[np.intp]) -> Vectors:
+    def rows(self, ids: Ids) -> Vectors:
         rows: Vectors = self.table[ids].astype(np.float32, copy=False) - self.centre
         return rows
 
@@ -50,8 +70,8 @@ def model_lexicon(folder: Path) -> Lexicon | None:
     for name, tensor in header.items():
         if name.endswith("word_embeddings.weight") and tensor["dtype"] in _FLOATS:
             offset = 8 + header_bytes + tensor["data_offsets"][0]
-            table = np.memmap(path, _FLOATS[tensor["dtype"]], "r", offset, tuple(tensor["shape"]))
-            centre = table[:CENTRE_ROWS].mean(axis=0, dtype=np.float32)
+            table = TableOnDisk(path, offset, np.dtype(_FLOATS[tensor["dtype"]]), tuple(tensor["shape"]))
+            centre = table[range(min(CENTRE_ROWS, table.shape[0]))].mean(axis=0, dtype=np.float32)
             return Lexicon(load_vocabulary(folder), table, centre)
     return None
 
@@ -72,8 +92,8 @@ class WordMatcher:
         sums = [lexicon.rows(lexicon.ids(word)).sum(axis=0) for word in self.words]
         self._vectors = unit_rows(np.array(sums, np.float32).reshape(len(sums), lexicon.table.shape[1]))
         # Tokens are compared when they are first seen, so a large table stays on disk.
-        self._cosines = np.zeros((len(lexicon.table), len(self.words)), np.float32)
-        self._seen = np.zeros(len(lexicon.table), bool)
+        self._cosines = np.zeros((lexicon.table.shape[0], len(self.words)), np.float32)
+        self._seen = np.zeros(lexicon.table.shape[0], bool)
 
     def likeness(self, token_ids: Sequence[list[int]]) -> Vectors:
         """Texts × words."""

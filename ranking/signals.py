@@ -11,7 +11,7 @@ from ranking.goals import names_in
 from ranking.lexicon import Lexicon, WordMatcher, bundled_lexicon
 from ranking.passages import Candidate, Goal, content_hash
 from ranking.priors import handicaps
-from ranking.static import embed_static, mean_vectors
+from ranking.static import bundled_table, embed_static, mean_vectors
 from ranking.terms import goal_terms, terms
 
 Scores = NDArray[np.float64]
@@ -74,7 +74,7 @@ class SignalReader:
             in_heading=self._count([terms("".join(c.heading_path[-1:])) for c in page]).clip(0, 1),
             lengths=np.array(list(map(len, found)), float),
             likeness=np.maximum(likeness, counts[:, self.word_columns].clip(0, 1)),
-            cosines=(mean_vectors(ids, bundled.table) @ self._vectors.T).astype(float),
+            cosines=(mean_vectors(ids, bundled_table()) @ self._vectors.T).astype(float),
             handicaps=np.array(handicaps(page, self._goal_text)),
         )
 

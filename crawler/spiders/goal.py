@@ -15,7 +15,7 @@ from crawler.spiders.journal import Journal, JournalSpider
 from crawler.urls import page_key
 
 WINDOW = 4
-# Chances that the answer's page is still unread. docs/navigation.md has what other values cost.
+# Chances that the answer's page is still unread.
 DOUBTS = (0.4, 0.7)  # for each of these that is passed, an answer must stand for one more window
 TOO_LOW_TO_GO_ON = 0.3  # below this even an uncertain answer ends the crawl
 TOO_GOOD_TO_PASS = 0.25  # one such link is followed even then: a list of titles can pass for an answer

@@ -15,7 +15,11 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 110,
+        "default_map": {"help": False},  # for a flag with no value, Typer would import pydantic
+    },
 )
 for module in (asking, searching, sites, jobs, watching, serving, running):
     app.add_typer(module.app)

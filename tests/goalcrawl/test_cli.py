@@ -36,9 +36,10 @@ def test_the_demo_runs_with_nothing_configured_and_db_stop_ends_it(home, tmp_pat
     assert commands.run("db", "stop").stdout == "Stopped Postgres.\n"
 
 
-def test_help_imports_nothing_heavy():
+@pytest.mark.parametrize("words", [["--help"], ["crawl", "--help"]])
+def test_help_imports_nothing_heavy(words):
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "goalcrawl", "--help"], capture_output=True, text=True
+        [sys.executable, "-X", "importtime", "-m", "goalcrawl", *words], capture_output=True, text=True
     )
     assert "crawl" in done.stdout
     assert not re.findall(
