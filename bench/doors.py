@@ -66,7 +66,7 @@ async def fetch(args: argparse.Namespace) -> None:
                 started = time.perf_counter()
                 text = await call(agent, "fetch", urls=urls, goal=question.question, max_tokens=1000)
                 ours = time.perf_counter() - started
-                paragraphs, theirs = peer.fetch(urls, question.question)
+                paragraphs, theirs, _ = peer.fetch(urls, question.question)
                 quoted = [line for line in text.splitlines() if line.startswith(">")]
                 present["goalcrawl"] += question.is_answered_by(quoted)
                 present["Crawl4AI"] += question.is_answered_by(baselines.within_budget(paragraphs, 1000))
