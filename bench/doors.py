@@ -176,8 +176,12 @@ async def load(args: argparse.Namespace) -> None:
 
 async def fuzz(args: argparse.Namespace) -> None:
     with serve_demo_site() as url, stack() as running:
-        running.environment["GOALCRAWL_ALLOW_PRIVATE"] = urlsplit(url).netloc
-        origin = running.serve(launcher=["bench.confined", str(urlsplit(url).port)])
+        running.environment |= {
+            "GOALCRAWL_ALLOW_PRIVATE": urlsplit(url).netloc,
+            "PYTHONPATH": str(Path(__file__).with_name("confined").resolve()),
+            "HF_HUB_OFFLINE": "1",
+        }
+        origin = running.serve()
         hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzz_hooks.py").resolve()), "SITE": url}
         options = f"--checks not_a_server_error --continue-on-failure --max-examples {args.rounds} --seed 1"
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{origin}/openapi.json"]

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
@@ -28,11 +28,11 @@ class Stack:
         self._cleanup.callback(process.terminate)
         return process
 
-    def serve(self, launcher: Sequence[str] = ("goalcrawl",)) -> str:
+    def serve(self) -> str:
         """The server's origin, once it is ready."""
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        process, origin = self.start(*launcher, "serve", f"--port={port}"), f"http://127.0.0.1:{port}"
+        process, origin = self.start("goalcrawl", "serve", f"--port={port}"), f"http://127.0.0.1:{port}"
         while process.poll() is None:
             with suppress(OSError), build_opener(ProxyHandler({})).open(f"{origin}/readyz"):
                 return origin

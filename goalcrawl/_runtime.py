@@ -1,4 +1,4 @@
-"""Where a client's jobs run: on its own threads, in a background process, or on Celery workers."""
+"""Where a client's jobs run: on its own threads, in another process, or on Celery workers."""
 
 import atexit
 import threading
@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from goalcrawl import _background
+from goalcrawl._worker_process import WorkerProcess
 from goalcrawl.settings import Settings
 from store import tasks
 from store.database import OUTAGES
@@ -33,6 +34,7 @@ class Runtime:
         self.settings = settings
         self.services = Services(settings.for_workers(), self._wake)
         self._worker: Worker | None = None
+        self._worker_process: WorkerProcess | None = None
         self._broker: Broker | None = None
         self._lock = threading.RLock()
         self._warming: threading.Thread | None = None
@@ -59,11 +61,17 @@ class Runtime:
             self._worker = worker
             return worker
 
+    def start_worker_process(self) -> None:
+        """As `start_worker`, but the tasks and the models are a child process's."""
+        with self._lock, self.explained():
+            self.services.database.prepare()  # a store that cannot be used is told here, and not in its log
+            self._worker_process = WorkerProcess(self.settings, self.services.pulse)
+
     def warm_up(self) -> threading.Thread:
         """Load the models beside whatever else starts. The first time, that downloads them."""
         with self._lock:
             if self._warming is None:
-                self._warming = threading.Thread(target=lambda: self.services.ranker.warm_up(), daemon=True)
+                self._warming = threading.Thread(target=self._load_models, daemon=True)
                 self._warming.start()
             return self._warming
 
@@ -127,11 +135,13 @@ class Runtime:
         atexit.unregister(self.close)
         with self._lock:
             worker, broker = self._worker, self._broker
+        if self._worker_process:
+            self._worker_process.stop()
         if self._warming:  # a model that is loading while the interpreter ends can crash it
             self._warming.join(5)
         if worker:
             worker.stop()
-        self._worker = self._broker = None
+        self._worker = self._worker_process = self._broker = None
         if worker and (job_ids := worker.job_ids):
             with suppress(*OUTAGES, StoreError), self.services.database.connect() as db:
                 if tasks.unserved_lanes(db, job_ids):
@@ -143,11 +153,19 @@ class Runtime:
 
     @property
     def _has_standing_worker(self) -> bool:
-        return self._worker is not None and self._worker.job_ids is None
+        return bool(self._worker_process or (self._worker and self._worker.job_ids is None))
+
+    def _load_models(self) -> None:
+        if self._worker_process:
+            self._worker_process.is_warm.wait()
+        else:
+            self.services.ranker.warm_up()
 
     def _wake(self, lane: str, job_id: str | None) -> None:
         if self.is_distributed:
             self.broker.wake(lane)
+        elif self._worker_process:
+            self._worker_process.wake(lane)
         elif not getattr(self._detaching, "is_on", False):
             with self._lock:
                 if self._worker is None:

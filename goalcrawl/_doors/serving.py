@@ -26,12 +26,11 @@ class _Server(uvicorn.Server):
 
 
 def serve(client: Client, host: str, port: int) -> None:
-    """Until SIGINT or SIGTERM. Embedded, this process is the worker too."""
+    """Until SIGINT or SIGTERM. Embedded, it runs the workers too."""
     with _listen(host, port, has_token=client.settings.api_token is not None) as listener:
         runtime = client._runtime
         if not runtime.is_distributed:
-            runtime.start_worker()
-            runtime.warm_up()
+            runtime.start_worker_process()
         config = uvicorn.Config(
             create_app(client, host),
             log_config=None,

@@ -3,8 +3,10 @@ import json
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import httpx
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import create_engine
@@ -168,18 +170,39 @@ def test_the_server_listens_beyond_loopback_only_with_a_token_and_names_a_port_i
         serve(client, "127.0.0.1", int(site.host.partition(":")[2]))
 
 
+def logged(process):
+    return [json.loads(line) for line in process.log.read_text().splitlines()]
+
+
+@contextmanager
+def calling(process, **options):
+    def origins():
+        return [e["message"].split()[-1] for e in logged(process) if e["message"].startswith("Serving")]
+
+    with httpx.Client(base_url=until(origins)[0], timeout=60, trust_env=False, **options) as http:
+        until(lambda: http.get("/readyz").is_success)
+        yield http
+
+
+def test_the_command_outlives_its_worker_process_which_does_not_outlive_it(commands, docs):
+    commands.environment["GOALCRAWL_ALLOW_PRIVATE"] = docs.host
+    process = commands.start("serve", "--port", 0)
+    with calling(process) as http:
+        [first] = psutil.Process(process.pid).children()
+        first.kill()
+        assert http.post("/v1/fetch", json={"urls": [docs.url("/docs/")]}).json()["status"] == "done"
+        [second] = psutil.Process(process.pid).children()
+    assert second.pid != first.pid
+    assert "status -9, so another starts" in process.log.read_text()
+    process.kill()
+    until(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+
+
 def test_the_command_logs_jobs_but_no_token_and_answers_those_who_wait_as_it_stops(commands, docs, held, sql):
     commands.environment |= {"GOALCRAWL_API_TOKEN": "open-sesame", "GOALCRAWL_ALLOW_PRIVATE": docs.host}
     process = commands.start("serve", "--port", 0)
 
-    def logged():
-        return [json.loads(line) for line in process.log.read_text().splitlines()]
-
-    [origin] = until(
-        lambda: [e["message"].split()[-1] for e in logged() if e["message"].startswith("Serving")]
-    )
-    with httpx.Client(base_url=origin, auth=("", "open-sesame"), timeout=60, trust_env=False) as http:
-        until(lambda: http.get("/readyz").is_success)
+    with calling(process, auth=("", "open-sesame")) as http:
         job = http.post("/v1/fetch", json={"urls": [docs.url("/docs/")]}).json()
         assert "/v1/goals" in http.get("/openapi.json").json()["paths"]
         with ThreadPoolExecutor() as pool:
@@ -188,6 +211,7 @@ def test_the_command_logs_jobs_but_no_token_and_answers_those_who_wait_as_it_sto
             process.send_signal(signal.SIGTERM)
             assert waiting.result().status_code == 202
     assert process.wait(60) == 0
-    assert {e["message"] for e in logged() if e.get("job_id") == job["id"]} == {"Job done", "POST /v1/fetch"}
+    about_the_job = {e["message"] for e in logged(process) if e.get("job_id") == job["id"]}
+    assert about_the_job == {"Job done", "POST /v1/fetch"}
     assert "open-sesame" not in process.log.read_text()
     assert sql("SELECT id FROM workers") == []

@@ -1,4 +1,4 @@
-"""`python -m bench.confined PORT COMMAND...` runs goalcrawl so that it can reach 127.0.0.1:PORT alone.
+"""With this folder on PYTHONPATH, a process and its children reach only GOALCRAWL_ALLOW_PRIVATE's one port.
 
 A fuzzer makes up URLs, and none of them may be looked up or called. Postgres is on a Unix socket.
 """
@@ -8,9 +8,7 @@ import os
 import socket
 import sys
 
-from goalcrawl.cli import main
-
-SITE = ("127.0.0.1", int(sys.argv.pop(1)))
+SITE = ("127.0.0.1", int(os.environ["GOALCRAWL_ALLOW_PRIVATE"].rpartition(":")[2]))
 
 
 def confine(event: str, arguments: tuple) -> None:
@@ -23,6 +21,4 @@ def confine(event: str, arguments: tuple) -> None:
             raise socket.gaierror(socket.EAI_NONAME, "no name may be looked up") from None
 
 
-os.environ["HF_HUB_OFFLINE"] = "1"
 sys.addaudithook(confine)
-main()
