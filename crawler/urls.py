@@ -11,6 +11,7 @@ from crawler.errors import CrawlError
 MAX_URL_LENGTH = 2000
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_HOST = re.compile(r"(?:[\w:%-]{1,63}(?:\.|$))+")  # the resolver raises on an empty or a longer label
 _INDEX_FILE = re.compile(r"(?<=/)index\.x?html?$")
 _TRACKING = re.compile(r"(?:utm_\w+|gclid|dclid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+)(?:=|$)")
 # Not ".js" or ".map": "/wiki/Node.js" and "/api/Array.map" are pages.
@@ -30,7 +31,7 @@ def typed_url(text: str) -> str:
     if url is not None and (url.user or url.password):
         message = "A URL may not carry a name or password. Put credentials in GOALCRAWL_HOST_HEADERS."
         raise CrawlError("bad_url", message)
-    if url is None or not url.raw_host or not re.fullmatch(r"[\w.:%-]+", url.raw_host):
+    if url is None or not _HOST.fullmatch(url.raw_host or ""):
         message = f"{text[:80]!r} is not a URL. Give one such as https://docs.example.com/guide/."
         raise CrawlError("bad_url", message)
     address = str(url if url.scheme else url.with_scheme("http" if _is_local(url) else "https"))
@@ -87,7 +88,7 @@ def request_url(url: str) -> str:
 @lru_cache(maxsize=32_768)
 def _page_key(url: str) -> str:
     parsed = _parse(url)
-    if parsed is None or parsed.scheme not in ("http", "https") or not parsed.raw_host:
+    if parsed is None or parsed.scheme not in ("http", "https") or not _HOST.fullmatch(parsed.raw_host or ""):
         return ""
     key = f"{parsed.host_port_subcomponent}{_INDEX_FILE.sub('', parsed.raw_path)}"
     query = "&".join(sorted(_parameters(parsed)))

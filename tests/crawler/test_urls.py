@@ -22,7 +22,17 @@ def test_a_url_is_taken_as_people_type_it(typed, url):
 
 
 @pytest.mark.parametrize(
-    "typed", ["", "two words", "ftp://a.example/", "file:///etc/passwd", "http://", "http://[x"]
+    "typed",
+    [
+        "",
+        "two words",
+        "ftp://a.example/",
+        "file:///etc/passwd",
+        "http://",
+        "http://[x",
+        "a..example",
+        f"{'a' * 64}.example",
+    ],
 )
 def test_what_is_no_web_url_is_refused(typed):
     with pytest.raises(CrawlError) as caught:

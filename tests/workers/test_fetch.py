@@ -129,3 +129,10 @@ def test_a_map_with_a_goal_ranks_and_summarises_what_it_read(client, docs):
     best = client.map(docs.url("/docs/"), GOAL, max_pages=30).links[0]
     assert best.url == docs.url(ANSWER_PATH)
     assert best.summary
+
+
+def test_a_redirect_to_a_host_that_cannot_be_named_fails_that_page_alone(client, docs):
+    docs.pages["/odd"] = Reply(status=302, headers={"Location": "http://a..invalid/"})
+    result = client.fetch([docs.url("/odd"), docs.url("/docs/")])
+    assert [page.url for page in result.pages] == [docs.url("/docs/")]
+    assert [problem.code for problem in result.stats.failed] == ["redirect_refused"]
