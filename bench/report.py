@@ -52,8 +52,9 @@ def print_report(outcomes: list[Outcome]) -> None:
         print(f"\n{f'{mode}, {max_tokens} tokens':24}   n fetched present  on top  tokens   pages seconds")
         _print_groups([outcome for outcome in run if outcome.answerable])
         _print_verdicts(run)
-        seconds = sum(outcome.seconds for outcome in run)
-        print(f"all {len(run)} questions: {seconds:.1f} s, median pages {_median_pages(run):g}")
+        seconds, requests = sum(o.seconds for o in run), sum(len(o.requests) for o in run)
+        print(f"all {len(run)} questions: {seconds:.1f} s, {requests} requests")
+        print(f"median pages: {_median_pages(run):g}")
         print(f"CPU-seconds a question, Postgres aside: {mean(o.cpu_seconds for o in run):.2f}")
         if mode == "crawl" and (peer := runs.get(("crawl4ai", max_tokens))):
             print(f"seconds, as a share of Crawl4AI's: {seconds / sum(o.seconds for o in peer):.2f}")

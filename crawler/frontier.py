@@ -80,6 +80,7 @@ class Frontier:
         self._keys: dict[str, str] = {}
         self._scores: Mapping[str, float] | None = None
         self._gateway: str | None = None
+        self._leads: Sequence[Visit] = ()
         self._read: dict[str, float] = {}  # with their preference
         self._credit: dict[str | None, int] = {}  # of each index: pages found less pages missing
 
@@ -128,6 +129,10 @@ class Frontier:
             if words := index.words:
                 self._scorer.note_words(list(map(self._key, words.pages)), words.sizes, words.find)
 
+    def add_leads(self, leads: Sequence[Visit]) -> None:
+        """These are the first window after the site's index, which rates only pages that are unread."""
+        self._leads = leads
+
     def add_sitemaps(self, urls: Iterable[str]) -> None:
         if self._max_depth != 0:
             self._indexes.add_sitemaps(urls)
@@ -143,6 +148,8 @@ class Frontier:
             pages = [(self._unread[self._gateway], 1.0)]
         elif files:
             pages = []
+        elif leads := self._take_leads(count):
+            return leads
         else:
             if not self._unread or len(self._read) > PAGES_BEFORE_SITEMAPS:
                 files = self._indexes.take_waiting(min(room, 1) if self._unread else room)
@@ -168,6 +175,13 @@ class Frontier:
         if not total:
             return Prospects(1.0, 0.0, len(unread))
         return Prospects(sum(unread) / total, max(unread, default=0.0) / total, len(unread))
+
+    def _take_leads(self, count: int) -> list[Visit]:
+        leads = [lead for lead in self._leads if self._key(lead.url) not in self._closed][:count]
+        self._leads = ()
+        for lead in leads:
+            self.mark_read(lead.url)
+        return leads
 
     def _look_for_indexes(self, visit: Visit, url: str, document: Document, unread: list[Link]) -> None:
         links = [link for link in unread if self._unread[self._key(link.url)].preference > LAST]

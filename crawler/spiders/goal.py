@@ -31,7 +31,7 @@ class Quest:
     scorer: Scorer | None  # None: breadth-first
     max_pages: int
     max_depth: int | None = None
-    leads: Sequence[str] = ()  # stored pages that seem to answer, to be checked before any other
+    leads: Sequence[str] = ()  # stored pages that seem to answer, best first
     is_patient: bool = False  # follow weak links too, until the goal is answered or a budget ends
     enough_urls: int | None = None  # for a map, which wants to know of pages rather than read them
 
@@ -50,12 +50,8 @@ class GoalSpider(JournalSpider):
         self._window = 0
 
     async def walk(self) -> StopReason:
-        if self._quest.leads:
-            await self._settle_from_memory()
-            leads = self._quest.leads[: self._pages_left]
-            await self._read_window([Visit(url, depth=1, score=1.0) for url in leads], patience_s=None)
-            if await self._is_answered(self._window):
-                return "answered"
+        if self._quest.leads and await self._leads_suffice():
+            return "answered"
         await self._read_start()
         while not (reason := await self._reason_to_stop()):
             room = min(WINDOW - len(self._open), self._pages_left)
@@ -89,10 +85,17 @@ class GoalSpider(JournalSpider):
             and prospects.pages > self._pages_left > 0
         )
 
-    async def _settle_from_memory(self) -> None:
+    async def _leads_suffice(self) -> bool:
+        """The best of a few stored pages can pass for an answer, so links get a say where that is free."""
         scope = self._quest.scope
-        if stored := await asyncio.to_thread(self.terms.memory.recall_page, scope.start_url):
-            scope.settle(stored.url)
+        leads = [Visit(url, depth=1, score=1.0) for url in self._quest.leads[: self._pages_left]]
+        if start := await asyncio.to_thread(self.terms.memory.recall_page, scope.start_url):
+            scope.settle(start.url)
+            if self.downloader.is_fresh(start):
+                self.frontier.add_leads(leads)
+                return False
+        await self._read_window(leads, patience_s=None)
+        return await self._is_answered(self._window)
 
     async def _read_start(self) -> None:
         visit = Visit(self._quest.scope.start_url, score=1.0)

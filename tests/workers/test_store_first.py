@@ -20,6 +20,18 @@ def test_a_new_goal_is_answered_from_what_any_job_stored(client, docs):
     assert (result.stats.pages_reused, docs.seen) == (1, [])
 
 
+def test_a_stored_near_miss_does_not_hide_the_page_that_the_stored_links_point_to(client, docs):
+    near_miss = "Deleted snapshots are kept for a while. How long they are kept is a matter of policy."
+    docs.pages["/docs/faq.html"] = html("How long are deleted snapshots kept?", near_miss)
+    links = {"faq.html": "Questions", "trash.html": "How long deleted snapshots are kept"}
+    docs.pages["/docs/"] = html("Larder manual", "Larder copies folders into a vault.", links)
+    assert client.fetch([docs.url("/docs/faq.html")], goal=GOAL).verdict == "answered"
+    client.fetch(docs.url("/docs/"))
+    docs.seen.clear()
+    assert ANSWER in client.crawl(docs.url("/docs/"), GOAL).text()
+    assert not {"/docs/", "/docs/faq.html"} & set(docs.paths())
+
+
 def test_an_old_answer_is_revalidated_by_its_cited_pages_alone(client, docs):
     client.crawl(docs.url("/docs/"), GOAL)
     docs.seen.clear()
