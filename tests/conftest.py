@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import signal
 
 import pytest
 from sqlalchemy import create_engine
@@ -18,6 +19,8 @@ from tests.support.site import Site
 for name in [name for name in os.environ if name.startswith("GOALCRAWL_")]:
     del os.environ[name]
 os.environ["GOALCRAWL_TAVILY_URL"] = ""  # no test may reach a hosted service
+# A shell ignores Ctrl-C for its background jobs, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def remove_home(home):
