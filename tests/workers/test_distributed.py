@@ -1,12 +1,14 @@
 """Celery workers as real processes, started with the compose file's commands, and what can befall them."""
 
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
 import yaml
 
 from store.embedded import EmbeddedPostgres
+from tests.conftest import remove_home
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual
 from tests.support.processes import Commands, until
 from tests.support.site import Reply, drip, html
@@ -145,8 +147,15 @@ def test_work_goes_on_while_redis_is_down(client, cluster, docs, redis, caplog):
     assert "Redis is out of reach" in caplog.text
 
 
-def test_jobs_outlive_a_restart_of_postgres(make_client, docs, redis, home, tmp_path):
-    postgres = EmbeddedPostgres(home)
+@pytest.fixture
+def postgres():
+    """It stands for an outside server, so its path is short enough for its socket to stay in one place."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield EmbeddedPostgres(Path(folder))
+        remove_home(Path(folder))
+
+
+def test_jobs_outlive_a_restart_of_postgres(postgres, make_client, docs, redis, home, tmp_path):
     settings = {"home": home, "database_url": postgres.start().render_as_string(), "broker_url": redis.url}
     client, commands = make_client(**settings), Commands(settings, tmp_path)
     try:
