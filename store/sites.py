@@ -69,6 +69,12 @@ def names(db: Connection) -> Sequence[str]:
     return db.scalars(select(sites.c.name).order_by(sites.c.name)).all()
 
 
+def half_read(db: Connection) -> Sequence[Record]:
+    """The sites that no crawl has read to its end."""
+    finished = select(jobs).where(jobs.c.site_id == sites.c.id, jobs.c.status == "done")
+    return db.execute(select(sites).where(~finished.exists()).order_by(sites.c.name)).all()
+
+
 def keep(db: Connection, key: str, **columns: Any) -> Record:
     site = insert(sites).values(key=key, folder=key, **columns)
     return db.execute(site.on_conflict_do_update(index_elements=["key"], set_=columns).returning(sites)).one()

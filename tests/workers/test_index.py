@@ -136,7 +136,9 @@ def test_a_cancelled_crawl_resumes_across_slices(client, site, monkeypatch):
     job = client.index(site.url(), wait=0)
     until(lambda: client.result(job.id).stats.pages_fetched > 20)
     assert client.cancel(job.id).stats.pages_fetched < 91
+    assert "crawl_unfinished" in [problem.code for problem in client.query("text").stats.degraded]
     assert client.index(site.url()).stats.pages_read == 91
+    assert client.query("text").stats.degraded == []
     assert site.paths().count("/0.html") == 1
 
 

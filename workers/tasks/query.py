@@ -1,7 +1,11 @@
 """Answer a goal from stored passages, with no network."""
 
+from collections.abc import Iterator
+
+from sqlalchemy import ColumnElement, Connection
+
 from crawler.frontier import Visit
-from store import catalog, sites, tasks, visits
+from store import catalog, pages, sites, tasks, visits
 from workers import budget, steps
 from workers.cataloguing import catch_up
 from workers.errors import NotFound
@@ -28,6 +32,7 @@ def run(run: Run) -> None:
     found = retrieve(services, goal, where)
     with services.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
+        found.degraded += _unfinished_crawls(db, where)
     if is_behind:
         message = "Some pages were stored a moment ago and are not searchable yet. Ask again soon."
         found.degraded.append(Problem(code="pages_pending", message=message))
@@ -52,3 +57,13 @@ def run(run: Run) -> None:
         if found.lacks_vectors and not tasks.depths(transaction.db).get("rank-batch"):
             transaction.submit("embed", sites.lacking_vectors(services.embedders), job.id)
     finish(services, result)
+
+
+def _unfinished_crawls(db: Connection, where: ColumnElement[bool]) -> Iterator[Problem]:
+    for site in sites.half_read(db):
+        if pages.any_stored(db, where & sites.in_site(site.id)):
+            message = (
+                f"The crawl of {site.name} has not finished, so pages may be missing. "
+                "If it has stopped, index that site again to resume."
+            )
+            yield Problem(code="crawl_unfinished", message=message)
