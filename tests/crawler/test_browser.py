@@ -2,7 +2,7 @@ import psutil
 import pytest
 
 from crawler import browser
-from tests.support.processes import program, until
+from tests.support.processes import command_of, program, until
 from tests.support.site import Reply, html, redirect
 
 SHELL = '<!DOCTYPE html><title>App</title><div id="root"></div><script src="/app.js"></script>'
@@ -19,9 +19,8 @@ def browsers():
     return [
         child
         for child in children
-        if child.status() != "zombie"
-        and "--remote-debugging-pipe" in child.cmdline()
-        and not any(a.startswith("--type=") for a in child.cmdline())
+        if "--remote-debugging-pipe" in (command := command_of(child))
+        and not any(argument.startswith("--type=") for argument in command)
     ]
 
 

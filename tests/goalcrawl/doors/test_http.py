@@ -15,7 +15,7 @@ from goalcrawl import BadRequest, GoalcrawlError
 from goalcrawl._doors import desk
 from goalcrawl._doors.serving import serve
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
-from tests.support.processes import until
+from tests.support.processes import command_of, until
 
 
 def walk(server, path, name):
@@ -195,7 +195,7 @@ def test_the_command_outlives_its_worker_process_which_does_not_outlive_it(comma
     assert second.pid != first.pid
     assert "status -9, so another starts" in process.log.read_text()
     process.kill()
-    until(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+    until(lambda: not command_of(second))
 
 
 def test_the_command_logs_jobs_but_no_token_and_answers_those_who_wait_as_it_stops(commands, docs, held, sql):
