@@ -70,7 +70,7 @@ def names(db: Connection) -> Sequence[str]:
 
 
 def half_read(db: Connection) -> Sequence[Record]:
-    """The sites that no crawl has read to its end."""
+    """The sites with no finished crawl. One that ended at its page budget counts as finished."""
     finished = select(jobs).where(jobs.c.site_id == sites.c.id, jobs.c.status == "done")
     return db.execute(select(sites).where(~finished.exists()).order_by(sites.c.name)).all()
 
