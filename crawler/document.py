@@ -1,5 +1,6 @@
 """What a reader makes of a response."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,13 +45,30 @@ class Document:
     links: tuple[Link, ...] = ()
     language: str = ""
     description: str = ""
-    refresh_url: str = ""  # where a meta refresh leads
+    refresh_url: str = ""  # where a meta refresh leads, or a stub's script
     needs_js: bool = False  # an empty shell that scripts would fill
     generator: str = ""  # as <meta name="generator"> has it
     resources: tuple[str, ...] = ()  # absolute URLs of scripts and <link>s, which reveal a site's index
     warnings: tuple[str, ...] = ()  # what the reader had to leave out
     html: str = ""  # the main content, with ReadOptions.keep_html
     source: str = ""  # the whole body as text, with ReadOptions.keep_html
+    canonical_url: str = ""  # as <link rel="canonical"> has it
+    sitemap_urls: tuple[str, ...] = ()  # as <link rel="sitemap"> has them
+    docs_version: str = ""  # the version of the documentation that the page says it belongs to
+    has_password_field: bool = False  # outside its menus and dialogs, or on a page with little else
+    frame_url: str = ""  # the iframe of the same origin that holds all of the page's content
+    has_pending_content: bool = False  # it has some text, and its scripts would add the main part
+    source_lines: tuple[int, ...] = ()  # an offset in `markdown`, its line in the file, the next offset, ...
+
+    def line_at(self, offset: int) -> int | None:
+        """The line of the source file, from 1, that `markdown[offset]` came from. None if it is unknown."""
+        offsets, lines = self.source_lines[::2], self.source_lines[1::2]
+        index = bisect_right(offsets, offset) - 1
+        if index < 0:
+            return None
+        # A negative line stands for all of the text up to the next offset, which was not copied line by line.
+        line = lines[index]
+        return -line if line < 0 else line + self.markdown.count("\n", offsets[index], offset)
 
     @property
     def link_urls(self) -> list[str]:

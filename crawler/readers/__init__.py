@@ -6,6 +6,7 @@ from w3lib.encoding import html_to_unicode
 
 from crawler.document import Document, ReadOptions
 from crawler.errors import CrawlError, Skipped
+from crawler.readers.deadline import time_limit
 from crawler.readers.embedded import embedded_texts
 from crawler.readers.html import read_html
 from crawler.readers.html.selection import check_selector
@@ -29,8 +30,18 @@ def is_readable(content_type: str, url: str) -> bool:
     return kind_of(content_type, url) is not None
 
 
-def read(body: bytes, url: str, content_type: str, options: ReadOptions = _DEFAULTS) -> Document:
-    """Raises Skipped for a body past a limit or unreadable, and CrawlError for a selector that fails."""
+def read(
+    body: bytes, url: str, content_type: str, options: ReadOptions = _DEFAULTS, deadline: float | None = None
+) -> Document:
+    """Raises Skipped for a body past a limit or unreadable, and CrawlError for a selector that fails.
+
+    Soon after `deadline`, a value of time.monotonic, it gives up with CrawlError("read_timeout").
+    """
+    with time_limit(url, deadline):
+        return _read(body, url, content_type, options)
+
+
+def _read(body: bytes, url: str, content_type: str, options: ReadOptions) -> Document:
     kind = "pdf" if body.startswith(b"%PDF-") else kind_of(content_type, url)
     if kind is None:
         raise _unsupported(one_line(media_type(content_type)), url)

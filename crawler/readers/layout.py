@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from crawler.document import Format
 from crawler.readers.blocks import Block, Section, fence_for
+from crawler.readers.deadline import check_time
 
 LEAD_CHARS = 80
 MAX_MARGIN_CHARS = 12  # deeper lists and quotations are indented no further: tokens matter
@@ -79,6 +80,7 @@ class Layout:
         block.kind, block.head = "table", head
 
     def _add(self, text: str) -> Block:
+        check_time()
         if self.blocks and not self.tight:
             self.blocks[-1].text += "\n"
         block = Block(text + "\n", self.section, "prose", self.link_chars)

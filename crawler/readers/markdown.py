@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.document import Document, ReadOptions
 from crawler.readers.blocks import Block, Section
+from crawler.readers.deadline import check_time
 from crawler.readers.html import read_html
 from crawler.readers.html.tree import parse
 from crawler.readers.limits import MAX_PARTS, too_many
@@ -37,7 +38,15 @@ def _parser(*, html: bool = False, inline: bool = True) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("js-default", {"html": html})
+    parser.block.ruler.before("table", "time", _check_time, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.inline.ruler.before("text", "time", _check_time)
     return parser if inline else parser.disable("inline")
+
+
+def _check_time(*_: object) -> bool:
+    """A rule that matches nothing, and so is tried at every block and every mark."""
+    check_time()
+    return False
 
 
 def read_markdown(text: str, url: str, options: ReadOptions = _DEFAULTS) -> Document:

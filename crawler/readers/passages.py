@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from crawler.document import Passage, PassageKind
 from crawler.readers.blocks import Block, Section
+from crawler.readers.deadline import check_time
 from crawler.readers.instructions import addresses_ai
 
 TARGET_BYTES = 600
@@ -53,6 +54,7 @@ class _Draft:
         return "table" if self.table_chars * 2 > chars else "prose"
 
     def finish(self) -> Passage:
+        check_time()
         end, path, anchor = self.start + len(self.text), self.section.path, self.section.anchor
         flagged = addresses_ai(self.text)
         return Passage(self.start, end, path, anchor, self.prefix, self.suffix, self.kind(), flagged)
@@ -121,6 +123,7 @@ def _cuts(block: Block) -> Iterator[int]:
 
 
 def _nearest_break(block: Block, low: int, high: int, target: int) -> int:
+    check_time()
     for pattern in _BREAKS[block.kind]:
         if distances := [match.end() - target for match in pattern.finditer(block.text, low, high)]:
             return target + min(distances, key=abs)

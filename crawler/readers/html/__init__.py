@@ -9,9 +9,10 @@ from crawler.readers.html.content import main_content
 from crawler.readers.html.head import Head
 from crawler.readers.html.idioms import SKIP
 from crawler.readers.html.page import Page
+from crawler.readers.html.redirects import stub_target
 from crawler.readers.html.render import Renderer
 from crawler.readers.html.selection import selected
-from crawler.readers.html.shells import is_shell
+from crawler.readers.html.shells import is_shell, is_thin
 from crawler.readers.html.tree import Element
 from crawler.readers.links import MAX_TEXT_CHARS, LinkList
 from crawler.readers.passages import cut, first_heading
@@ -42,11 +43,13 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         if (href := element.get("href")) is not None:
             links.add(href, text or _label(element), context)
     _add_other_links(page, renderer, links)
-    if head.refresh_url:
-        links.add(head.refresh_url)
+    text = "".join([block.text for block in main_blocks])
+    refresh_url = head.refresh_url or stub_target(root, head, text)
+    if refresh_url:
+        links.add(refresh_url)
 
-    needs_js = not head.refresh_url and is_shell(root, main_blocks)
-    is_blank = not (markdown or needs_js or head.refresh_url or root.find(".//frame") is not None)
+    needs_js = not refresh_url and is_shell(root, main_blocks)
+    is_blank = not (markdown or needs_js or refresh_url or root.find(".//frame") is not None)
     return Document(
         title=head.title or first_heading(passages),
         markdown=markdown,
@@ -54,13 +57,23 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         links=links.all(),
         language=head.language,
         description=head.description,
-        refresh_url=head.refresh_url,
+        refresh_url=refresh_url,
         needs_js=needs_js,
         generator=head.generator,
         resources=head.resources,
         warnings=(_BLANK,) if is_blank else (),
         html=html,
+        canonical_url=head.canonical_url,
+        sitemap_urls=head.sitemap_urls,
+        docs_version=head.docs_version,
+        has_password_field=_asks_for_password(page, text),
     )
+
+
+def _asks_for_password(page: Page, text: str) -> bool:
+    """Many sites keep a login dialog on every page, so one counts only where there is little else."""
+    fields = (field for field in page.root.iter("input") if field.get("type", "").lower() == "password")
+    return any(is_thin(text) or not page.is_skipped(field) for field in fields)
 
 
 def _add_other_links(page: Page, renderer: Renderer, links: LinkList) -> None:

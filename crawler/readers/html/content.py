@@ -4,7 +4,7 @@ from functools import cache
 from itertools import islice
 from urllib.parse import urlsplit
 
-from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, MAIN, SKIP, SUSPECT
+from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, MAIN, SUSPECT
 from crawler.readers.html.page import Page
 from crawler.readers.html.tree import HEADINGS, Element
 
@@ -22,19 +22,11 @@ def main_content(page: Page) -> Element:
         return page.root
     judge = _Judge(page, body)
     for element, role in page.regions.items():
-        if (
-            role in (CHROME, SUSPECT, CONTENTS)
-            and not _is_skipped(page, element)
-            and judge.is_chrome(element)
-        ):
+        if role in (CHROME, SUSPECT, CONTENTS) and not page.is_skipped(element) and judge.is_chrome(element):
             page.skip(element)
     main = _largest(page, body, MAIN, MAIN_SHARE)
     article = _largest(page, main, ARTICLE, ARTICLE_SHARE)
     return article if article is main else _largest(page, article, ARTICLE, ARTICLE_SHARE)
-
-
-def _is_skipped(page: Page, element: Element) -> bool:
-    return page.roles.get(element) == SKIP or SKIP in map(page.roles.get, element.iterancestors())
 
 
 def _is_within(element: Element, outer: Element) -> bool:
@@ -50,7 +42,7 @@ def _largest(page: Page, outer: Element, role: str, share: float) -> Element:
     found = [
         element
         for element, its_role in page.regions.items()
-        if its_role == role and outer in element.iterancestors() and not _is_skipped(page, element)
+        if its_role == role and outer in element.iterancestors() and not page.is_skipped(element)
     ]
     if not found:
         return outer

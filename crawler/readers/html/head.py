@@ -1,14 +1,18 @@
 """What a page says of itself."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from crawler.readers.html.tree import Element
+from crawler.readers.limits import MAX_LINKS
 from crawler.readers.links import Resolver
 from crawler.readers.text import one_line, shorten
 
 MAX_VALUE_CHARS = 500
 MAX_BASE_CHARS = 2_000  # it is repeated in every link
 MAX_REFRESH_DELAY_S = 30  # a page that waits longer means to be read
+_VERSIONS = ("docusaurus_version", "readthedocs-version-slug", "docsearch:version")
 _REFRESH = re.compile(
     r"""\s*(\d{1,9})[\d.]*[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.IGNORECASE
 )
@@ -18,12 +22,13 @@ class Head:
     def __init__(self, root: Element, url: str) -> None:
         base = next((href for element in root.iter("base") if (href := element.get("href"))), "")
         self.base = Resolver(url)(base if len(base) <= MAX_BASE_CHARS else "") or url
-        resolve = Resolver(self.base)
+        self._url, self._resolve = url, Resolver(self.base)
         meta: dict[str, str] = {}
         for element in root.iter("meta"):
             name = element.get("name") or element.get("http-equiv") or element.get("property") or ""
-            if next(element.iterancestors("noscript", "template"), None) is None:
-                meta.setdefault(name.lower(), element.get("content", ""))
+            wrapper = next(element.iterancestors("noscript", "template"), None)
+            key = name.lower() if wrapper is None else f"{wrapper.tag} {name.lower()}"
+            meta.setdefault(key, element.get("content", ""))
 
         titles = (
             title.text for title in root.iter("title") if next(title.iterancestors("svg"), None) is None
@@ -32,18 +37,32 @@ class Head:
         self.language = _value(root.get("lang") or root.get("xml:lang") or meta.get("content-language"))
         self.description = _value(meta.get("description") or meta.get("og:description"))
         self.generator = _value(meta.get("generator"))
-        self.refresh_url = _refresh_target(meta.get("refresh", ""), resolve, url)
-        addresses = (element.get("src") or element.get("href") for element in root.iter("script", "link"))
-        self.resources = tuple(filter(None, dict.fromkeys(map(resolve, filter(None, addresses)))))
+        self.docs_version = _value(next(filter(None, map(meta.get, _VERSIONS)), ""))
+        self.refresh_url = self._refresh_target(meta.get("refresh", ""))
+        self.noscript_refresh_url = self._refresh_target(meta.get("noscript refresh", ""))
+        self.resources = self._addresses(root.iter("script", "link"))
+        self.sitemap_urls = self._addresses(_related(root, "sitemap"))
+        self.canonical_url = next(iter(self._addresses(_related(root, "canonical"))), "")
+
+    def elsewhere(self, href: str) -> str:
+        """The absolute URL, unless it is this page's own."""
+        target = self._resolve(href) if href else ""
+        return "" if target.partition("#")[0] == self._url.partition("#")[0] else target
+
+    def _addresses(self, elements: Iterable[Element]) -> tuple[str, ...]:
+        addresses = filter(None, (element.get("src") or element.get("href") for element in elements))
+        return tuple(filter(None, dict.fromkeys(map(self._resolve, islice(addresses, MAX_LINKS)))))
+
+    def _refresh_target(self, content: str) -> str:
+        found = _REFRESH.match(content)
+        if not found or int(found[1]) > MAX_REFRESH_DELAY_S:
+            return ""
+        return self.elsewhere(found[2] or found[3] or found[4] or "")
+
+
+def _related(root: Element, relation: str) -> Iterator[Element]:
+    return (link for link in root.iter("link") if relation in link.get("rel", "").lower().split())
 
 
 def _value(text: str | None) -> str:
     return shorten(one_line(text or ""), MAX_VALUE_CHARS)
-
-
-def _refresh_target(content: str, resolve: Resolver, url: str) -> str:
-    found = _REFRESH.match(content)
-    if not found or int(found[1]) > MAX_REFRESH_DELAY_S or not (href := found[2] or found[3] or found[4]):
-        return ""
-    target = resolve(href)
-    return "" if target.partition("#")[0] == url.partition("#")[0] else target

@@ -47,6 +47,9 @@ class Page:
                 break
             self._above_skipped.add(ancestor)
 
+    def is_skipped(self, element: Element) -> bool:
+        return self.roles.get(element) == SKIP or SKIP in map(self.roles.get, element.iterancestors())
+
     def text(self, element: Element) -> str:
         """The text of an element, less its skipped parts."""
         if element not in self._above_skipped:

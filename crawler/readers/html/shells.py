@@ -28,14 +28,22 @@ def is_shell(root: Element, blocks: Sequence[Block]) -> bool:
     text = "".join(block.text for block in blocks[:THIN_CHARS])
     if not is_thin(text) or root.find(".//frame") is not None:
         return False
-    has_program = any(script.get("type", "").lower() in _PROGRAMS for script in root.iter("script"))
-    if not has_program:
+    if not programs(root):
         return False
     if len(text) < EMPTY_CHARS or _WAITING.search(text):
         return True
     is_untitled = not blocks[-1].section.path
     if is_untitled and any("javascript" in all_text(notice).lower() for notice in root.iter("noscript")):
         return True
+    return has_mount_point(root)
+
+
+def programs(root: Element) -> list[Element]:
+    """The scripts that a browser would run, as opposed to those that hold data."""
+    return [script for script in root.iter("script") if script.get("type", "").lower() in _PROGRAMS]
+
+
+def has_mount_point(root: Element) -> bool:
     return any(map(_is_empty_mount_point, root.iter("div", "main", "app-root", "redoc", "rapi-doc")))
 
 

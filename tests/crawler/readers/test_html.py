@@ -150,7 +150,47 @@ def test_what_a_page_says_of_itself():
     assert (document.title, document.language, document.description) == ("A b", "de", "D")
     assert (document.generator, document.resources) == ("G", ("http://docs.test/find.js",))
     assert document.refresh_url == "http://docs.test/guide/new.html"
-    assert not page("<noscript><meta http-equiv=refresh content='0;url=nojs.html'></noscript>").refresh_url
+
+
+def test_a_page_names_its_canonical_address_its_sitemap_and_its_version():
+    document = page(
+        "<link rel=Canonical href=/guide/page><link rel=sitemap href=../map.xml><link rel=icon href=i.png>"
+        "<meta name=docsearch:version content=2.4>"
+    )
+    assert document.canonical_url == "http://docs.test/guide/page"
+    assert (document.sitemap_urls, document.docs_version) == (("http://docs.test/map.xml",), "2.4")
+
+
+NOSCRIPT = "<noscript><meta http-equiv=refresh content='1; url=new/'></noscript>"
+
+
+@pytest.mark.parametrize(
+    ("html", "is_followed"),
+    [
+        (f"{NOSCRIPT}Go to <a href=new/>new/</a>, where the manual is.", True),
+        ("<script>window.location.replace('new/' + window.location.search + location.hash)</script>", True),
+        ('<script>setTimeout(() => { location.href = "new/" }, 9)</script>This manual has moved away.', True),
+        ("<script>if (zh) location = 'zh/'; else location = 'new/'</script>", True),
+        ("<script>location = 'new/'</script><p>Choose a language below, or wait.", True),
+        ("<body onload=\"location.assign('new/')\">", True),
+        ("<title>Redirecting</title><link rel=canonical href=new/>", True),
+        (NOSCRIPT + PROSE, False),
+        (f"{NOSCRIPT}<div id=app></div><script src=app.js></script>", False),
+        ("<script>location.href = 'new/' + language</script>", False),
+        ("<script>if (location.href == 'new/') stop(); let my_location = 'new/'</script>", False),
+        ("<script>function next() { location = 'new/' }</script><p>The kiln takes 9 kW.", False),
+        ("<link rel=canonical href=new/><script src=app.js></script>", False),
+    ],
+)
+def test_a_stub_names_its_target(html, is_followed):
+    assert page(html).refresh_url == ("http://docs.test/guide/new/" if is_followed else "")
+
+
+def test_a_login_form_is_noticed_unless_it_is_a_dialog_beside_the_text():
+    form = "<form><input type=Password></form>"
+    assert page(form + PROSE).has_password_field
+    assert page(f"<dialog>{form}</dialog>").has_password_field
+    assert not page(f"<dialog>{form}</dialog>{PROSE}").has_password_field
 
 
 FORMATTED = (
