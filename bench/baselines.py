@@ -11,9 +11,9 @@ from pathlib import Path
 
 from crawler.errors import CrawlError
 from crawler.readers import read
-from ranking.bm25 import idf, saturated
-from ranking.static import bundled_tokenizer
-from ranking.terms import goal_terms, terms
+from ranking.models.static import bundled_tokenizer
+from ranking.text.bm25 import idf, saturated
+from ranking.text.terms import goal_terms, terms
 
 
 class Bm25:

@@ -19,11 +19,11 @@ from bench import sites
 from bench.questions import QUESTIONS, Question, file_of, read_questions
 from crawler.document import Document
 from crawler.errors import CrawlError
-from crawler.frontier import Frontier, Visit
+from crawler.frontier.frontier import Frontier, Visit
+from crawler.frontier.scope import Scope
 from crawler.readers import read
-from crawler.scope import Scope
 from crawler.urls import page_key
-from ranking.links import WEIGHTS, LinkScorer
+from ranking.links.scorer import WEIGHTS, LinkScorer
 from ranking.passages import Goal
 
 MAX_PAGES = 30
@@ -38,7 +38,7 @@ class Choice:
 
 
 @dataclass
-class Walk:
+class CrawlSummary:
     question: Question
     paths: list[str] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
@@ -58,11 +58,11 @@ def _document(file: Path, url: str) -> Document | None:
         return None
 
 
-def walk(question: Question, site: sites.Site) -> Walk:
+def walk(question: Question, site: sites.Site) -> CrawlSummary:
     visits = [Visit(f"http://docs.invalid/{site.start}")]
     scorer = LinkScorer(Goal(question.question))
     frontier = Frontier(Scope(visits[0].url), scorer, None)
-    result = Walk(question)
+    result = CrawlSummary(question)
     while visits:
         result.paths += [file_of(visit.url) for visit in visits]
         if question.is_fetched_in(result.paths):
@@ -113,7 +113,7 @@ def _chances(choice: Choice, weights: np.ndarray) -> np.ndarray:
     return odds / odds.sum()
 
 
-def print_fit(walks: list[Walk]) -> None:
+def print_fit(walks: list[CrawlSummary]) -> None:
     by_site = defaultdict(list)
     for each in walks:
         by_site[each.question.site] += [choice for choice in each.choices if choice.answers.any()][:2]
@@ -127,7 +127,7 @@ def print_fit(walks: list[Walk]) -> None:
     print(f"{'all':12} {mean(losses):.3f}", dict(zip(WEIGHTS, weights.round(1).tolist(), strict=True)))
 
 
-def print_walks(walks: list[Walk]) -> None:
+def print_walks(walks: list[CrawlSummary]) -> None:
     print(f"{'fetched within':14}   n", *(f"{pages:5}" for pages in WITHIN), "median  CPU-s")
     for name in [*dict.fromkeys(each.question.site for each in walks), "total"]:
         group = [each for each in walks if name in (each.question.site, "total")]

@@ -20,7 +20,7 @@ from urllib.parse import urljoin
 
 from bench import questions, sites
 from goalcrawl import Client, Result
-from store.embedded import EmbeddedPostgres
+from store.postgres.embedded import EmbeddedPostgres
 from tests.support.services import Searxng, hit
 
 BUDGETS = (800, 1500, 4000)
@@ -78,7 +78,7 @@ def main() -> None:
             result = client.research(name, questions=[each.question for each in asked], max_tokens=budget)
             verbatim, tokens = (
                 list(quotations(client, result)),
-                client._services.ranker.count_tokens(result.text()),
+                client._context.ranker.count_tokens(result.text()),
             )
             text = questions.letters(" ".join(passage.text for passage in result.passages))
             answers = sum(all(any(e.stands_in(text) for e in need) for need in q.needs) for q in asked)

@@ -30,15 +30,16 @@ from bench import baselines, sites
 from bench.questions import file_of, read_questions
 from bench.stores import empty_home, postgres_cpu_s
 from ranking.passages import Goal
-from store import catalog, tables, tasks
 from store import sites as stored_sites
-from workers.searching import retrieve
+from store import tables, tasks
+from store.search import catalog
+from workers.retrieval.query import retrieve
 
 NO_VECTORS = {"embedder": "", "multilingual_embedder": ""}
 
 
 @dataclass(frozen=True)
-class Run:
+class TaskContext:
     pages: int
     downloads: int
     megabytes: float
@@ -73,7 +74,7 @@ def vectors(args: argparse.Namespace) -> None:
         goalcrawl.Client(home=home, **NO_VECTORS) as client,
     ):
         client.index(urls["rustbook"])
-        with client._services.database.connect() as db:
+        with client._context.database.connect() as db:
             ids = db.scalars(select(tables.pages.c.id))
             texts = [text for page in list(ids) for text in _search_texts(client, page)]
         peer = _fp32_passages_a_second(texts[:: len(texts) // 600])
@@ -94,9 +95,7 @@ def retrieval(args: argparse.Namespace) -> None:
                 with goalcrawl.Client(home=home, **NO_VECTORS) as indexer:
                     indexer.index(urls["jdk"], max_pages=pages, max_age="1d")
             _give_random_vectors(client)
-            seconds = [
-                _timed(retrieve, client._services, goal, stored_sites.EVERYWHERE) for goal in goals * 4
-            ]
+            seconds = [_timed(retrieve, client._context, goal, stored_sites.EVERYWHERE) for goal in goals * 4]
             medians.append(statistics.median(seconds[len(goals) :]))
             print(f"{passages:,} passages: median {1000 * medians[-1]:.0f} ms")
     print(f"ratio {medians[1] / medians[0]:.2f}x")
@@ -116,13 +115,13 @@ def recovery(args: argparse.Namespace) -> None:
             print(f"pages are stored again {time.monotonic() - killed_at:.0f} s after kill -9")
 
 
-def _in_a_new_process(name: str, url: str, times: int) -> list[Run]:
+def _in_a_new_process(name: str, url: str, times: int) -> list[TaskContext]:
     """So that each site's peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_index, name, url, times).result()
 
 
-def _index(name: str, url: str, times: int) -> list[Run]:
+def _index(name: str, url: str, times: int) -> list[TaskContext]:
     folder, runs = sites.read_catalog()[name].folder(), []
     with empty_home() as home, goalcrawl.Client(home=home, **NO_VECTORS) as client:
         client.fetch(url)  # imports and starts everything, as the peer does before it is timed
@@ -135,7 +134,7 @@ def _index(name: str, url: str, times: int) -> list[Run]:
             files = {folder / file_of(path) for path in sites.take_log(url)}
             megabytes = sum(file.stat().st_size for file in files if file.is_file()) / 1e6
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-            runs.append(Run(stats.pages_read, stats.pages_fetched, megabytes, cpu_s, peak_mb))
+            runs.append(TaskContext(stats.pages_read, stats.pages_fetched, megabytes, cpu_s, peak_mb))
     return runs
 
 
@@ -143,7 +142,7 @@ def _index(name: str, url: str, times: int) -> list[Run]:
 def _workers(client: goalcrawl.Client, count: int, queues: str) -> Iterator[list[subprocess.Popen[bytes]]]:
     environment = {**os.environ, "GOALCRAWL_HOME": str(client.settings.home), "GOALCRAWL_THREADS": "1"}
     command = [sys.executable, "-m", "goalcrawl", "worker", "--queues", queues]
-    with ExitStack() as stack, client._services.database.connect() as db:
+    with ExitStack() as stack, client._context.database.connect() as db:
         db.execute(tables.workers.delete())
         started = []
         for _ in range(count):
@@ -156,7 +155,7 @@ def _workers(client: goalcrawl.Client, count: int, queues: str) -> Iterator[list
 
 
 def _passages_a_second(client: goalcrawl.Client, workers: int) -> float:
-    with _workers(client, workers, "rank"), client._services.database.connect() as db:
+    with _workers(client, workers, "rank"), client._context.database.connect() as db:
         time.sleep(5)  # they load their models
         db.execute(tables.vectors.delete())
         db.execute(tables.pages.update().values(embedded_at=None))
@@ -168,7 +167,7 @@ def _passages_a_second(client: goalcrawl.Client, workers: int) -> float:
 
 
 def _search_texts(client: goalcrawl.Client, page_id: int) -> list[str]:
-    with client._services.database.connect() as db:
+    with client._context.database.connect() as db:
         return [
             " > ".join(row.heading_path) + "\n" + row.text for row in catalog.unembedded(db, page_id, "none")
         ]
@@ -179,7 +178,7 @@ def _fp32_passages_a_second(texts: list[str]) -> float:
     import onnxruntime
     from huggingface_hub import hf_hub_download
 
-    from ranking.tokens import load_tokenizer
+    from ranking.models.tokens import load_tokenizer
 
     model, tokenizer_file = (
         hf_hub_download("Xenova/all-MiniLM-L6-v2", name) for name in ("onnx/model.onnx", "tokenizer.json")
@@ -200,7 +199,7 @@ def _fp32_passages_a_second(texts: list[str]) -> float:
 def _give_random_vectors(client: goalcrawl.Client) -> None:
     """A scan takes as long whatever the values, and real ones would take a quarter of an hour."""
     random, model = np.random.default_rng(0), client.settings.embedder
-    with client._services.database.connect() as db:
+    with client._context.database.connect() as db:
         for page_id in db.scalars(select(tables.pages.c.id)).all():
             if rows := catalog.unembedded(db, page_id, model):
                 catalog.keep_vectors(db, model, {row.digest: random.normal(0, 0.05, 384) for row in rows})
@@ -209,7 +208,7 @@ def _give_random_vectors(client: goalcrawl.Client) -> None:
 
 
 def _count(client: goalcrawl.Client, table: tables.Table) -> int:
-    with client._services.database.connect() as db:
+    with client._context.database.connect() as db:
         return db.scalar(select(func.count()).select_from(table)) or 0
 
 

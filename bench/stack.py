@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from bench.stores import empty_home
-from store.embedded import EmbeddedPostgres
+from store.postgres.embedded import EmbeddedPostgres
 
 
 class Stack:

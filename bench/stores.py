@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from goalcrawl import _background
-from store.embedded import EmbeddedPostgres
+from goalcrawl._runtime import background
+from store.postgres.embedded import EmbeddedPostgres
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def empty_home() -> Iterator[Path]:
         try:
             yield Path(folder)
         finally:
-            _background.stop(Path(folder))
+            background.stop(Path(folder))
             postgres.stop()
             shutil.rmtree(postgres.folder, ignore_errors=True)
 

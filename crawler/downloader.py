@@ -12,10 +12,10 @@ from scrapy.http import Response
 from w3lib.url import safe_url_string
 
 from crawler import robots
+from crawler.download.address_guard import host_entry, is_listed
+from crawler.download.handler import ABANDONED, Line, too_large
 from crawler.errors import CrawlError, Gone, Skipped, Unavailable
-from crawler.guard import host_entry, is_listed
-from crawler.handler import ABANDONED, Line, too_large
-from crawler.pages import File, Memory, Receipt, now
+from crawler.items import File, PageCache, ResponseInfo, now
 from crawler.robots import Robots
 from crawler.urls import host_of, origin_of, page_key, request_url
 
@@ -23,7 +23,7 @@ MAX_REDIRECTS = 10
 
 
 class Downloader:
-    def __init__(self, engine: ExecutionEngine, line: Line, memory: Memory, fresh_after: datetime) -> None:
+    def __init__(self, engine: ExecutionEngine, line: Line, memory: PageCache, fresh_after: datetime) -> None:
         self.line = line
         self.memory = memory
         self._engine = engine
@@ -56,11 +56,11 @@ class Downloader:
             self._robots[origin] = asyncio.create_task(self._read_robots(origin))
         return await asyncio.shield(self._robots[origin])
 
-    def may_show(self, receipt: Receipt) -> bool:
+    def may_show(self, receipt: ResponseInfo) -> bool:
         """The store must not be a way round the address guard."""
         return not receipt.is_private or self.line.guard.vouches_for(receipt.url)
 
-    def is_fresh(self, receipt: Receipt) -> bool:
+    def is_fresh(self, receipt: ResponseInfo) -> bool:
         return receipt.checked_at >= self._fresh_after and self.may_show(receipt)
 
     async def close(self) -> None:
@@ -84,11 +84,11 @@ class Downloader:
             raise Unavailable("robots_unreachable", message, origin) from None
 
     async def _file(self, url: str, fresh_after: datetime, *, is_robots: bool) -> File:
-        stored = await asyncio.to_thread(self.memory.recall_file, url)
+        stored = await asyncio.to_thread(self.memory.get_file, url)
         if stored and stored.receipt.checked_at >= fresh_after and self.may_show(stored.receipt):
             return stored
         file = await self._download_file(request_url(url), stored, is_robots=is_robots)
-        await asyncio.to_thread(self.memory.keep_file, url, file)
+        await asyncio.to_thread(self.memory.save_file, url, file)
         return file
 
     async def _download_file(self, url: str, stored: File | None, *, is_robots: bool) -> File:
@@ -103,7 +103,7 @@ class Downloader:
                 raise error
             else:
                 return File(receipt_of(response), None if error else response.body)
-        return File(Receipt(url), None)
+        return File(ResponseInfo(url), None)
 
     async def _send(self, request: Request) -> Response:
         if self.line.is_cut:
@@ -126,8 +126,8 @@ def header(response: Response, name: str) -> str:
     return (response.headers.get(name) or b"").decode("latin-1")
 
 
-def receipt_of(response: Response) -> Receipt:
-    return Receipt(
+def receipt_of(response: Response) -> ResponseInfo:
+    return ResponseInfo(
         response.url,
         etag=header(response, "ETag"),
         last_modified=header(response, "Last-Modified"),
@@ -136,7 +136,7 @@ def receipt_of(response: Response) -> Receipt:
     )
 
 
-def validators(url: str, stored: Receipt | None) -> dict[str, str]:
+def validators(url: str, stored: ResponseInfo | None) -> dict[str, str]:
     if stored is None or page_key(stored.url) != page_key(url):
         return {}
     known = {"If-None-Match": stored.etag, "If-Modified-Since": stored.last_modified}

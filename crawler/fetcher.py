@@ -9,8 +9,8 @@ from dataclasses import replace
 from scrapy import Request
 from scrapy.http import Response
 
-from crawler.browser import Rendering
 from crawler.document import Document, ReadOptions
+from crawler.download.browser import Rendering
 from crawler.downloader import (
     MAX_REDIRECTS,
     Downloader,
@@ -20,7 +20,7 @@ from crawler.downloader import (
     validators,
 )
 from crawler.errors import CrawlError, Redirected, Unavailable
-from crawler.pages import Page, Receipt, now
+from crawler.items import Page, ResponseInfo, now
 from crawler.readers import read
 from crawler.urls import page_key, request_url
 
@@ -55,7 +55,9 @@ class Fetcher:
                 return Page(stored, "stale")
             raise
 
-    async def _follow(self, url: str, stored: Receipt | None, admit: Admit | None, needs_links: bool) -> Page:
+    async def _follow(
+        self, url: str, stored: ResponseInfo | None, admit: Admit | None, needs_links: bool
+    ) -> Page:
         hops: tuple[str, ...] = ()
         has_moved = True
         while len(hops) <= MAX_REDIRECTS:
@@ -79,19 +81,19 @@ class Fetcher:
             url, stored = target, await self._recall(target, needs_links)
         raise CrawlError("redirect_loop", f"{hops[0]} redirects without end. Check it in a browser.", hops[0])
 
-    def _request(self, url: str, stored: Receipt | None, needs_links: bool) -> Request:
+    def _request(self, url: str, stored: ResponseInfo | None, needs_links: bool) -> Request:
         # A site's Markdown has no menus to follow. A stored page keeps its form, so that its citations hold.
         as_markdown = not needs_links and self._is_default and (stored is None or _is_negotiated(stored))
         headers = {"Accept": _ACCEPT_MARKDOWN if as_markdown else _ACCEPT_HTML, **validators(url, stored)}
         return Request(url, headers=headers, meta={"wants_page": True})
 
-    async def _recall(self, url: str, needs_links: bool) -> Receipt | None:
+    async def _recall(self, url: str, needs_links: bool) -> ResponseInfo | None:
         if not self._is_default:  # the store keeps each page as it is read by default, and no other way
             return None
-        stored = await asyncio.to_thread(self._downloader.memory.recall_page, url)
+        stored = await asyncio.to_thread(self._downloader.memory.get_page, url)
         return None if stored and needs_links and _is_negotiated(stored) else stored
 
-    async def _read(self, response: Response) -> tuple[Receipt, Document]:
+    async def _read(self, response: Response) -> tuple[ResponseInfo, Document]:
         if error := status_error(response):
             raise error
         receipt = receipt_of(response)
@@ -125,5 +127,5 @@ def _refresh_target(document: Document, url: str) -> str | None:
     return None
 
 
-def _is_negotiated(receipt: Receipt) -> bool:
+def _is_negotiated(receipt: ResponseInfo) -> bool:
     return receipt.content_type.startswith("text/markdown") and not receipt.url.endswith((".md", ".mdx"))

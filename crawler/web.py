@@ -8,9 +8,9 @@ import aiohttp
 from scrapy.crawler import Crawler
 
 from crawler import loop
-from crawler.browser import Browser
-from crawler.gate import Gate, Turnstile
-from crawler.guard import Network, guarded_socket
+from crawler.download.address_guard import Network, guarded_socket
+from crawler.download.browser import Browser
+from crawler.download.host_limiter import HostLimiter, HostSlots
 from crawler.options import CrawlerOptions
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ logging.getLogger("scrapy").addHandler(logging.NullHandler())
 
 
 class Web:
-    def __init__(self, options: CrawlerOptions, turnstile: Turnstile | None = None) -> None:
+    def __init__(self, options: CrawlerOptions, turnstile: HostSlots | None = None) -> None:
         self.options = options
-        self.gate = Gate(options.connections_per_host, turnstile)
+        self.gate = HostLimiter(options.connections_per_host, turnstile)
         self.browser = Browser(options.browser)
         self._sessions: dict[tuple[Network, ...], aiohttp.ClientSession] = {}
 
@@ -56,7 +56,7 @@ class Web:
             await self._sessions.popitem()[1].close()
 
     def _scrapy_settings(self) -> dict[str, Any]:
-        handler = "crawler.handler.GuardedHandler"
+        handler = "crawler.download.handler.GuardedHandler"
         return {
             "TWISTED_REACTOR_ENABLED": False,
             "DOWNLOAD_HANDLERS": {"http": handler, "https": handler}

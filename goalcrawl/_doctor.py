@@ -6,12 +6,12 @@ from pydantic import BaseModel
 
 from crawler.errors import CrawlError
 from goalcrawl._doctor_services import State, examine_services
-from goalcrawl._runtime import Runtime
+from goalcrawl._runtime.runtime import Runtime
 from ranking.passages import Candidate, Goal
 from store import health, tasks
-from workers.errors import GoalcrawlError
-from workers.lanes import LANES, QUEUES
-from workers.text_form import plural
+from workers.models.errors import GoalcrawlError
+from workers.models.text_form import plural
+from workers.queue.registry import LANES, QUEUES
 
 
 class Finding(BaseModel):
@@ -36,7 +36,7 @@ def examine(runtime: Runtime, *, contact: bool = False) -> list[Finding]:
         except GoalcrawlError as error:
             state, detail = "failed", error.message
         findings.append(Finding(name=name, state=state, detail=detail))
-    services = examine_services(runtime.services.options.remote, contact=contact)
+    services = examine_services(runtime.context.options.remote, contact=contact)
     return findings + [Finding(name=name, state=state, detail=detail) for name, state, detail in services]
 
 
@@ -48,7 +48,7 @@ def _mode(runtime: Runtime) -> tuple[State, str]:
 
 
 def _store(runtime: Runtime) -> tuple[State, str]:
-    database = runtime.services.database
+    database = runtime.context.database
     with database.connect() as db:
         about = health.describe(db)
     size = f"{plural(about.pages, 'page')}, {about.size}"
@@ -56,7 +56,7 @@ def _store(runtime: Runtime) -> tuple[State, str]:
 
 
 def _workers(runtime: Runtime) -> tuple[State, str]:
-    with runtime.services.database.connect() as db:
+    with runtime.context.database.connect() as db:
         live, waiting = tasks.live_workers(db), sum(tasks.depths(db).values())
     served = {LANES[lane].queue for worker in live for lane in worker.lanes if lane in LANES}
     summary = f"{plural(len(live), 'worker')} running, {plural(waiting, 'task')} to do"
@@ -70,10 +70,10 @@ def _workers(runtime: Runtime) -> tuple[State, str]:
 
 def _models(runtime: Runtime) -> tuple[State, str]:
     settings = runtime.settings
-    cascade = runtime.services.ranker.start(Goal("Do the models load?"))
+    cascade = runtime.context.ranker.start(Goal("Do the models load?"))
     cascade.add([Candidate("doctor", "", 0, 0, "The models load.")])
     problems = [message for _, message in cascade.select(0).degraded]
-    runtime.services.ranker.embedder_for("")
+    runtime.context.ranker.embedder_for("")
     names = f"{settings.embedder or 'no embedder'} and {settings.reranker or 'no reranker'}"
     if problems:
         return "failed", " ".join(problems)
@@ -84,7 +84,7 @@ def _models(runtime: Runtime) -> tuple[State, str]:
 
 
 def _browser(runtime: Runtime) -> tuple[State, str]:
-    from crawler.browser import find_chromium
+    from crawler.download.browser import find_chromium
 
     try:
         return "ok", f"{find_chromium(runtime.settings.browser)} renders pages that need JavaScript"

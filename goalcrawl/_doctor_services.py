@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Literal
 
+from crawler.api_client import Endpoint, call
 from crawler.errors import CrawlError
-from crawler.remote import Endpoint, call
 from crawler.search import searxng, tavily
 from crawler.search.hits import Query
 from crawler.urls import origin_of
-from workers.jev import TIMEOUT_S
+from workers.crawling.jev import TIMEOUT_S
 from workers.options import RemoteOptions
 from workers.research.writer import Writer
 
@@ -22,7 +22,7 @@ def examine_services(options: RemoteOptions, *, contact: bool) -> Iterator[tuple
     """Each service's name, state and detail."""
     query, timeout_s = Query(_SAMPLE), options.search_timeout_s
     keyed = "with a key" if options.tavily and options.tavily.key else "keyless"
-    services: dict[str, tuple[Endpoint | None, str, Probe]] = {
+    context: dict[str, tuple[Endpoint | None, str, Probe]] = {
         "searxng": (options.searxng, "gets search queries", lambda at: searxng.search(at, query, timeout_s)),
         "tavily": (
             options.tavily,
@@ -36,7 +36,7 @@ def examine_services(options: RemoteOptions, *, contact: bool) -> Iterator[tuple
         ),
         "jev": (options.jev, "gets page text under --scorer jev", _list_jevs_models),
     }
-    for name, (endpoint, role, probe) in services.items():
+    for name, (endpoint, role, probe) in context.items():
         if endpoint is None:
             yield name, "note", f"off; see GOALCRAWL_{name.upper()}_{'API_KEY' if name == 'jev' else 'URL'}"
         elif not contact:

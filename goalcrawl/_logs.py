@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from workers.tasks import current_job
+from workers.queue.task_context import current_job
 
 
 class _JsonFormatter(logging.Formatter):

@@ -1,10 +1,10 @@
 """The names that `import goalcrawl` offers."""
 
-from goalcrawl._jobs import Interrupted
+from goalcrawl._client.jobs import Interrupted
 from goalcrawl.client import Client
 from goalcrawl.settings import Settings
-from workers.errors import BadRequest, GoalcrawlError, NotFound
-from workers.results import (
+from workers.models.errors import BadRequest, GoalcrawlError, NotFound
+from workers.models.results import (
     Attempt,
     Change,
     Decisions,

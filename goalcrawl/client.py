@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Unpack
 
-from goalcrawl._jobs import explained, or_raise
-from goalcrawl._search import SearchClient
-from goalcrawl._sites import SiteClient
+from goalcrawl._client.jobs import explained, or_raise
+from goalcrawl._client.search import SearchClient
+from goalcrawl._client.sites import SiteClient
 from goalcrawl.options import (
     CrawlOptions,
     Duration,
@@ -16,11 +16,18 @@ from goalcrawl.options import (
     QueryOptions,
     WatchOptions,
 )
-from workers import verifying, watching
-from workers.durations import moment_of
-from workers.errors import GoalcrawlError
-from workers.requests import CrawlRequest, FetchRequest, LinksRequest, MapRequest, QueryRequest, checked
-from workers.results import Change, Result, Verification, Watch
+from workers.models.durations import moment_of
+from workers.models.errors import GoalcrawlError
+from workers.models.requests import (
+    CrawlRequest,
+    FetchRequest,
+    LinksRequest,
+    MapRequest,
+    QueryRequest,
+    checked,
+)
+from workers.models.results import Change, Result, Verification, Watch
+from workers.watches import manage, verify
 
 
 class Client(SiteClient, SearchClient):
@@ -59,7 +66,7 @@ class Client(SiteClient, SearchClient):
     def verify(self, passage_ids: str | Sequence[str]) -> list[Verification]:
         """Check cited passages against their pages as they are now."""
         ids = [passage_ids] if isinstance(passage_ids, str) else passage_ids
-        return verifying.verify(self._services, self._run, ids)
+        return verify.verify(self._context, self._run, ids)
 
     @explained
     def watch(self, url: str, goal: str, *, every: str = "1d", **options: Unpack[WatchOptions]) -> Watch:
@@ -67,21 +74,21 @@ class Client(SiteClient, SearchClient):
         from workers.tasks.watch import check
 
         request = checked(CrawlRequest, url=url, goal=goal, **options)
-        watch = watching.add(self._services, request, every, is_trusted=self._is_trusted)
-        result = check(self._services, watch, self._run)
+        watch = manage.add(self._context, request, every, is_trusted=self._is_trusted)
+        result = check(self._context, watch, self._run)
         if result.error and watch.last_run_at is None:  # a mistyped URL must not be watched for ever
-            watching.remove(self._services, watch.id)
+            manage.remove(self._context, watch.id)
             or_raise(result)
         return next(each for each in self.watches() if each.id == watch.id)
 
     @explained
     def watches(self) -> list[Watch]:
-        return watching.listed(self._services)
+        return manage.listed(self._context)
 
     @explained
     def unwatch(self, id: str) -> None:
         """Remove a watch and its changes."""
-        watching.remove(self._services, id)
+        manage.remove(self._context, id)
 
     @explained
     def changes(
@@ -93,6 +100,4 @@ class Client(SiteClient, SearchClient):
         limit: int = 50,
     ) -> list[Change]:
         """What changed in watched answers, oldest first. `since` is a time or an age, `after` an id."""
-        return watching.changes(
-            self._services, None if since is None else moment_of(since), after, watch, limit
-        )
+        return manage.changes(self._context, None if since is None else moment_of(since), after, watch, limit)

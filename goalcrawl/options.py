@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Literal, TypedDict
 
-from workers.results import Provider, Result
+from workers.models.results import Provider, Result
 
 Duration = str | float | timedelta  # "1h", or seconds
 

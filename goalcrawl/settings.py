@@ -11,13 +11,13 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
+from crawler.api_client import Endpoint
 from crawler.options import CrawlerOptions
-from crawler.remote import Endpoint
 from crawler.urls import host_of
 from goalcrawl import __version__
 from ranking.options import RankingOptions
-from workers.durations import seconds_of
-from workers.errors import BadRequest
+from workers.models.durations import seconds_of
+from workers.models.errors import BadRequest
 from workers.options import RemoteOptions, WorkerOptions
 
 _MODELS = RankingOptions(Path())

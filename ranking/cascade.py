@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 
-from ranking.goals import goal_parts, is_bare_name
-from ranking.judges import Judge
-from ranking.language import is_english
-from ranking.memo import Memo
-from ranking.models import Models
-from ranking.panel import Panel, VectorSource
+from ranking.models.registry import Models
+from ranking.models.rerankers import PassageScorer
 from ranking.passages import Candidate, Corpus, Goal, Selection, Verdict
-from ranking.pool import Pool
-from ranking.standing import Standing
+from ranking.scoring.candidate_pool import CandidatePool
+from ranking.scoring.model_scorer import ModelScorer, VectorSource
+from ranking.scoring.ranking import Ranking
+from ranking.scoring.score_cache import ScoreCache
+from ranking.text.goals import goal_parts, is_bare_name
+from ranking.text.language import is_english
 from ranking.trimmer import trim
 from ranking.verdict import SETTLED, verdict_of
 
@@ -21,7 +21,7 @@ __all__ = ["Cascade", "Corpus", "Selection", "VectorSource", "Verdict"]
 
 
 @dataclass(frozen=True)
-class Effort:
+class StageLimits:
     """How many of each part's best passages the models read, if they have not yet."""
 
     embedded: tuple[int, ...]  # in rounds, since a passage that does well brings in its neighbours
@@ -29,9 +29,9 @@ class Effort:
     floor: float = -math.inf  # the least score that earns a reading
 
 
-GLANCE = Effort((4,), 2, floor=9.0)  # a lower score could not reach "answered"
-USUAL = Effort((14, 18), 6)  # half as much lost 3 answers in 100, and twice as much won 1
-PRECISE = Effort((48, 64), 24)
+GLANCE = StageLimits((4,), 2, floor=9.0)  # a lower score could not reach "answered"
+USUAL = StageLimits((14, 18), 6)  # half as much lost 3 answers in 100, and twice as much won 1
+PRECISE = StageLimits((48, 64), 24)
 OWN_JUDGE_DEPTH = 4  # times as many, since a caller's judge costs no CPU here
 
 # When nothing answers, a few near misses show what the site has instead.
@@ -49,13 +49,13 @@ class Cascade:
         corpus: Corpus | None,
         vectors: VectorSource | None,
         memo: dict[str, float] | None,
-        judge: Judge | None,
+        judge: PassageScorer | None,
     ) -> None:
         parts = goal_parts(goal.text)
         self._goal = goal
         self._goal_is_english = is_english(goal.text)
-        self._pool = Pool(goal, parts, corpus)
-        self._panel = Panel(models, parts, Memo(memo or {}), vectors, judge)
+        self._pool = CandidatePool(goal, parts, corpus)
+        self._panel = ModelScorer(models, parts, ScoreCache(memo or {}), vectors, judge)
         self._count_tokens = count_tokens
         self._is_final = False
 
@@ -125,12 +125,12 @@ class Cascade:
         self._is_final = False
         self._panel.english = self._goal_is_english and self._pool.is_english()
 
-    def _consult(self, effort: Effort) -> None:
+    def _consult(self, effort: StageLimits) -> None:
         for count in effort.embedded:
             self._panel.embed(list(chain(*self._standing().shortlists(count, effort.floor))))
         count = effort.judged * (OWN_JUDGE_DEPTH if self._panel.has_own_judge else 1)
         for part, shortlist in enumerate(self._standing().shortlists(count, effort.floor)):
             self._panel.judge(part, shortlist)
 
-    def _standing(self) -> Standing:
-        return Standing(self._pool.table(), self._panel)
+    def _standing(self) -> Ranking:
+        return Ranking(self._pool.table(), self._panel)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ranking.errors import RankingError
-from ranking.links import Link, LinkScorer
+from ranking.links.scorer import Link, LinkScorer
 from ranking.passages import Excerpt, Goal, Verdict
 
 MODEL = "jev-1.13.0"
@@ -39,7 +39,7 @@ _ENOUGH = (
 )
 
 
-class JevJudge:
+class JevPassageScorer:
     def __init__(self, name: str, ask: Ask) -> None:
         self.name = name
         self._ask = ask

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ranking.cascade import Cascade, VectorSource
-from ranking.embedders import Embedder
 from ranking.errors import RankingError
-from ranking.judges import Judge
-from ranking.language import is_english
-from ranking.models import Models
+from ranking.models.embedders import Embedder
+from ranking.models.registry import Models
+from ranking.models.rerankers import PassageScorer
+from ranking.models.static import bundled_tokenizer, embed_static
+from ranking.models.tokens import JsonVocabulary
 from ranking.options import RankingOptions
 from ranking.passages import Candidate, Corpus, Goal
-from ranking.static import bundled_tokenizer, embed_static
-from ranking.tokens import JsonVocabulary
+from ranking.text.language import is_english
 
 __all__ = ["Corpus", "Embedder", "Ranker", "RankingError", "VectorSource"]
 
@@ -62,7 +62,7 @@ class Ranker:
         corpus: Corpus | None = None,
         vectors: VectorSource | None = None,
         memo: dict[str, float] | None = None,
-        judge: Judge | None = None,
+        judge: PassageScorer | None = None,
     ) -> Cascade:
         """Begins to rank for a goal. `memo` is an earlier cascade's, and `judge` replaces the reranker."""
         return Cascade(goal, self._models, self.count_tokens, corpus, vectors, memo, judge)

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 
-from ranking.cutter import WORDS, cut
 from ranking.layout import render
 from ranking.passages import Candidate, Excerpt, Goal
-from ranking.table import continues
-from ranking.terms import goal_terms
+from ranking.scoring.candidate_table import continues
+from ranking.sentence_trimmer import WORDS, cut
+from ranking.text.terms import goal_terms
 
 Scored = tuple[Candidate, float]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ranking.fusion import log_odds
 from ranking.passages import Verdict
-from ranking.signals import Scores
+from ranking.scoring.fusion import log_odds
+from ranking.scoring.signals import Scores
 
 # A logistic regression on whether the answer was in the output, over 217 questions asked of nine sites.
 JUDGE, SCORE, LEAD, MISSING_NAME, BASE = 0.38, 0.2, 1.8, -3.2, -2.8

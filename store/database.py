@@ -9,8 +9,8 @@ import psycopg
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
-from store.embedded import EmbeddedPostgres
 from store.errors import StoreError
+from store.postgres.embedded import EmbeddedPostgres
 from store.tables import REVISION
 
 # These mean "try again": a lost connection, a restart, a deadlock. COPY raises the driver's own.

@@ -31,7 +31,7 @@ _PAUSE = text("""
 """)
 
 
-class SharedTurnstile:
+class PostgresHostSlots:
     """Called from one thread only."""
 
     def __init__(self, database: Database) -> None:

@@ -70,7 +70,7 @@ def still_open(db: Connection, job_ids: Collection[str]) -> set[str]:
     return set(db.scalars(select(jobs.c.id).where(among(jobs.c.id, job_ids), _IS_OPEN)))
 
 
-def is_called_off(db: Connection, job_id: str) -> bool:
+def is_cancelled(db: Connection, job_id: str) -> bool:
     return not db.scalar(select(_IS_OPEN & ~jobs.c.is_cancelled).where(jobs.c.id == job_id))
 
 

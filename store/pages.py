@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
 from sqlalchemy.dialects.postgresql import insert
 
-from store import catalog
 from store.rows import Record, among, unnested
+from store.search import catalog
 from store.tables import aliases, files, pages, site_pages, sites, versions
 
 _RECEIPT = ("url", "checked_at", "etag", "last_modified", "content_type", "is_private")
@@ -149,11 +149,11 @@ def states(db: Connection, keys: Iterable[str]) -> dict[str, Record]:
     return {row.key: row for row in db.execute(current)}
 
 
-def recall_file(db: Connection, key: str) -> Record | None:
+def get_file(db: Connection, key: str) -> Record | None:
     return db.execute(select(*files.c[_RECEIPT], files.c.body).where(files.c.key == key)).first()
 
 
-def keep_file(db: Connection, key: str, receipt: Mapping[str, Any], body: bytes | None) -> None:
+def save_file(db: Connection, key: str, receipt: Mapping[str, Any], body: bytes | None) -> None:
     file = insert(files).values(key=key, body=body, **receipt)
     db.execute(file.on_conflict_do_update(index_elements=["key"], set_=dict(file.excluded)))
 

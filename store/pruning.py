@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
-from store import catalog
 from store.providers import KEEP_SEARCHES
 from store.remote_tables import decisions, searches
 from store.rows import among, starts_with
+from store.search import catalog
 from store.tables import files, hosts, jobs, pages, passages, site_pages, sites, vectors, versions, visits
 
 _PRUNING_LOCK = 0x7072756E

@@ -20,8 +20,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from store.catalog import is_behind
 from store.rows import Record, among, starts_with, unnested
+from store.search.catalog import is_behind
 from store.tables import jobs, pages, site_pages, sites, versions, visits
 
 PACE_SPAN = timedelta(minutes=2)

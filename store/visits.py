@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, case, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from store.catalog import is_behind
 from store.rows import Record, among, unnested
+from store.search.catalog import is_behind
 from store.tables import pages, versions, visits
 
 READ = ("stored", "ranked")

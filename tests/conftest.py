@@ -8,9 +8,10 @@ import signal
 import pytest
 from sqlalchemy import create_engine
 
-from goalcrawl import Client, _background
+from goalcrawl import Client
+from goalcrawl._runtime import background
 from store.database import Database
-from store.embedded import EmbeddedPostgres
+from store.postgres.embedded import EmbeddedPostgres
 from tests.support import services
 from tests.support.manual import manual
 from tests.support.processes import Commands, Redis
@@ -25,7 +26,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def remove_home(home):
     """As root, the data may lie outside the home."""
-    _background.stop(home)
+    background.stop(home)
     postgres = EmbeddedPostgres(home)
     postgres.stop()
     shutil.rmtree(postgres.folder, ignore_errors=True)
@@ -58,7 +59,7 @@ def settings(postgres_url, home):
     with admin.connect() as db:
         db.exec_driver_sql(f"CREATE DATABASE {name}")
         yield {"home": home, "database_url": postgres_url.set(database=name).render_as_string()}
-        _background.stop(home)
+        background.stop(home)
         db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
     admin.dispose()
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
+from crawler.api_client import Endpoint
 from crawler.options import CrawlerOptions
-from crawler.remote import Endpoint
 from ranking.options import RankingOptions
 
 

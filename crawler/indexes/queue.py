@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from crawler.document import Document, Link
 from crawler.errors import CrawlError
+from crawler.frontier.scope import Scope
 from crawler.indexes import discovery
 from crawler.indexes.listing import is_listing, read_listing
 from crawler.indexes.model import Index, IndexFile, Wanted
-from crawler.scope import Scope
 from crawler.urls import host_of, page_key
 
 logger = logging.getLogger(__name__)

@@ -2,9 +2,9 @@
 
 import re
 
+from crawler.api_client import Endpoint, call
 from crawler.errors import CrawlError
 from crawler.readers.text import one_line, shorten
-from crawler.remote import Endpoint, call
 from crawler.search.hits import Hit, Query, Throttled, hits_in
 
 # To SearXNG such a word picks an engine, a language or a time-out, or redirects to another site.

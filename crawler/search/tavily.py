@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from crawler.api_client import Endpoint, Reply, call
 from crawler.errors import CrawlError
-from crawler.remote import Endpoint, Reply, call
 from crawler.search.hits import Hit, Query, Throttled, hits_in
 
 MAX_RESULTS = 20

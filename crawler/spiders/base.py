@@ -11,11 +11,11 @@ import scrapy
 from scrapy.exceptions import CloseSpider
 
 from crawler.document import ReadOptions
+from crawler.download.handler import Line
 from crawler.downloader import Downloader
 from crawler.errors import CrawlError
 from crawler.fetcher import Fetcher
-from crawler.handler import Line
-from crawler.pages import Memory
+from crawler.items import PageCache
 
 T = TypeVar("T")
 
@@ -30,9 +30,9 @@ class Terms:
     """The terms on which a spider works."""
 
     line: Line
-    memory: Memory
+    memory: PageCache
     fresh_after: datetime  # a stored response at least this new costs no request
-    is_called_off: Callable[[], bool]  # may block
+    is_cancelled: Callable[[], bool]  # may block
     max_seconds: float = float("inf")
     reading: ReadOptions = field(default_factory=ReadOptions)
 
@@ -85,7 +85,7 @@ class PageSpider(scrapy.Spider):
                 await asyncio.wait([walk], timeout=min(left_s, _WATCH_INTERVAL_S))
                 if walk.done():
                     return walk.result()
-                if await asyncio.to_thread(self.terms.is_called_off):
+                if await asyncio.to_thread(self.terms.is_cancelled):
                     return "cancelled"
             return "max_seconds"
         finally:

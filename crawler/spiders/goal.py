@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from crawler.document import Document
 from crawler.errors import CrawlError, Redirected, Skipped
-from crawler.frontier import Frontier, Prospects, Scorer, Visit
-from crawler.pages import Page, now
-from crawler.scope import Scope
+from crawler.frontier.frontier import Frontier, FrontierStats, Scorer, Visit
+from crawler.frontier.scope import Scope
+from crawler.items import Page, now
 from crawler.spiders.base import StopReason, Terms
 from crawler.spiders.journal import Journal, JournalSpider
 from crawler.urls import page_key
@@ -76,7 +76,7 @@ class GoalSpider(JournalSpider):
         # With nothing found at all, weak links are the only hope.
         return "weak_links" if verdicts == {"uncertain"} and self._may_give_up(prospects) else None
 
-    def _may_give_up(self, prospects: Prospects) -> bool:
+    def _may_give_up(self, prospects: FrontierStats) -> bool:
         """A site that fits in the budget is read to its end."""
         return (
             not self._quest.is_patient
@@ -89,7 +89,7 @@ class GoalSpider(JournalSpider):
         """The best of a few stored pages can pass for an answer, so links get a say where that is free."""
         scope = self._quest.scope
         leads = [Visit(url, depth=1, score=1.0) for url in self._quest.leads[: self._pages_left]]
-        if start := await asyncio.to_thread(self.terms.memory.recall_page, scope.start_url):
+        if start := await asyncio.to_thread(self.terms.memory.get_page, scope.start_url):
             scope.settle(start.url)
             if self.downloader.is_fresh(start):
                 self.frontier.add_leads(leads)

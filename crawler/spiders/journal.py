@@ -8,8 +8,8 @@ from typing import Protocol
 from crawler.document import Document
 from crawler.errors import CrawlError
 from crawler.fetcher import Admit
-from crawler.frontier import Visit
-from crawler.pages import Page, Source
+from crawler.frontier.frontier import Visit
+from crawler.items import Page, Source
 from crawler.spiders.base import MAX_CRASHES, PageSpider, Terms, crashed
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from crawler.frontier import Visit
+from crawler.frontier.frontier import Visit
 from crawler.spiders.base import StopReason, Terms
 from crawler.spiders.journal import Journal, JournalSpider
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Literal, NoReturn, Protocol
 
 from crawler.errors import CrawlError, Redirected, Skipped
-from crawler.frontier import Visit
+from crawler.frontier.frontier import Visit
+from crawler.frontier.scope import Scope
 from crawler.indexes.llms import read_llms_txt
 from crawler.indexes.sitemap import read_sitemap
-from crawler.pages import Page
-from crawler.scope import Scope
+from crawler.items import Page
 from crawler.spiders.base import MAX_CRASHES, PageSpider, StopReason, Terms, crashed
 from crawler.urls import host_of, origin_of, without_fragment
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from goalcrawl.client import Client
-    from workers.results import Result
+    from workers.models.results import Result
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
@@ -24,9 +24,9 @@ _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\ufffd
 def connected(as_json: bool = False) -> Iterator["Client"]:
     """A client for one command. Every error that it explains ends the command with one line."""
     try:
-        from goalcrawl._jobs import Interrupted
+        from goalcrawl._client.jobs import Interrupted
         from goalcrawl.client import Client
-        from workers.errors import BadRequest, GoalcrawlError
+        from workers.models.errors import BadRequest, GoalcrawlError
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None
     try:

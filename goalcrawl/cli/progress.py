@@ -10,7 +10,7 @@ from goalcrawl.cli.output import warn
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-    from workers.results import Result
+    from workers.models.results import Result
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from goalcrawl.cli.output import FAILED, connected, say, show, show_list, show_t
 from goalcrawl.cli.progress import live_progress
 
 if TYPE_CHECKING:
-    from workers.results import Result, Site
+    from workers.models.results import Result, Site
 
 app = typer.Typer()
 
@@ -59,7 +59,7 @@ def index(
 
     A site is the start's folder and below. Run it again to resume or to refresh; options are remembered.
     """
-    from goalcrawl._site_lists import read_site_list
+    from goalcrawl._client.site_lists import read_site_list
 
     of_the_site = {
         "max_pages": max_pages,
@@ -131,7 +131,7 @@ def export(
     ] = None,
 ) -> None:
     """Print a site's pages, a JSON line each, or write them as Markdown files."""
-    from goalcrawl._exports import write_markdown_files
+    from goalcrawl._client.exports import write_markdown_files
 
     with connected() as client:
         if to:
@@ -172,7 +172,7 @@ def _show_sites(found: list["Site"], as_json: bool) -> None:
 
 
 def _vectors(site: "Site") -> str:
-    from workers.durations import in_words
+    from workers.models.durations import in_words
 
     share = f"{100 * site.pages_embedded // max(site.pages, 1)}%"
     return (

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from crawler import browser
+from crawler.download import browser
 from tests.support.processes import command_of, program, until
 from tests.support.site import Reply, html, redirect
 

@@ -3,10 +3,10 @@ import random
 import pytest
 
 from crawler.document import Document, Link
-from crawler.frontier import Frontier, Visit
+from crawler.frontier.frontier import Frontier, Visit
+from crawler.frontier.scope import Scope
 from crawler.readers import read
-from crawler.scope import Scope
-from ranking.links import LinkScorer
+from ranking.links.scorer import LinkScorer
 from ranking.passages import Goal
 
 SITE = "https://example.org"

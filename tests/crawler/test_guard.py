@@ -2,7 +2,7 @@ import ipaddress
 
 import pytest
 
-from crawler.guard import is_allowed
+from crawler.download.address_guard import is_allowed
 from goalcrawl import GoalcrawlError
 from tests.support.site import html, redirect
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from crawler.api_client import Endpoint
 from crawler.errors import CrawlError
-from crawler.remote import Endpoint
 from crawler.search import searxng as searxng_api
 from crawler.search import tavily as tavily_api
 from crawler.search.hits import Hit, Query, Throttled

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import CrawlError
-from crawler.scope import Scope
+from crawler.frontier.scope import Scope
 from crawler.urls import family_of, page_key, request_url, typed_url
 
 

@@ -8,8 +8,9 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from goalcrawl import BadRequest, _background
-from goalcrawl._site_lists import read_site_list
+from goalcrawl import BadRequest
+from goalcrawl._client.site_lists import read_site_list
+from goalcrawl._runtime import background
 from goalcrawl.cli import app
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
 from tests.support.processes import Commands, free_port, until
@@ -108,9 +109,9 @@ def test_detached_work_goes_to_one_background_worker_that_ends_by_itself(run, do
         json.loads(run("fetch", docs.url(path), "--detach", "--json").stdout)
         for path in (ANSWER_PATH, "/docs/")
     ]
-    assert len(_background._processes(home)) == 1
+    assert len(background._processes(home)) == 1
     assert ANSWER in run("result", jobs[0]["id"], "--wait").stdout
-    until(lambda: not _background._processes(home))
+    until(lambda: not background._processes(home))
     assert json.loads(run("result", jobs[1]["id"], "--json").stdout)["status"] == "done"
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from crawler.document import Link
-from ranking.links import LinkScorer
-from ranking.matching import TermCounter
+from ranking.links.matching import TermCounter
+from ranking.links.scorer import LinkScorer
 from ranking.passages import Goal
-from ranking.terms import terms
+from ranking.text.terms import terms
 
 SITE = "https://example.org/"
 OTHERS = [Link(SITE + "about", "About us"), Link(SITE + "install", "Installation", "Download the package")]

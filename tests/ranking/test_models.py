@@ -8,13 +8,13 @@ import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
-from ranking.encoder import Encoder
 from ranking.errors import RankingError
-from ranking.hub import find_weights
+from ranking.models.encoder import Encoder
+from ranking.models.hub import find_weights
+from ranking.models.lru_cache import LruCache
+from ranking.models.tokens import JsonVocabulary, XlmVocabulary, load_tokenizer, load_vocabulary
 from ranking.options import RankingOptions
 from ranking.ranker import Ranker
-from ranking.recent import Recent
-from ranking.tokens import JsonVocabulary, XlmVocabulary, load_tokenizer, load_vocabulary
 
 DEFAULTS = RankingOptions(None)
 TEXTS = ["The server listens on port 7431.", "Swallows nest beside the lake. [SEP] " * 80, ""]
@@ -98,7 +98,7 @@ def test_another_tokenizer_can_count_the_budget(ranker, tmp_path, embedder_folde
 
 
 def test_the_cache_works_only_on_new_texts_and_forgets_the_oldest():
-    asked, cache = [], Recent(2)
+    asked, cache = [], LruCache(2)
 
     def work(texts):
         asked.extend(texts)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from ranking.bm25 import idf, saturated
-from ranking.goals import goal_parts
-from ranking.language import is_english
+from ranking.models.static import embed_static
 from ranking.passages import Candidate
-from ranking.static import embed_static
-from ranking.terms import goal_terms, terms
+from ranking.text.bm25 import idf, saturated
+from ranking.text.goals import goal_parts
+from ranking.text.language import is_english
+from ranking.text.terms import goal_terms, terms
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import psutil
 import pytest
 from sqlalchemy import create_engine
 
-from store import account
 from store.database import Database
-from store.embedded import EmbeddedPostgres
 from store.errors import StoreError
+from store.postgres import os_user
+from store.postgres.embedded import EmbeddedPostgres
 from tests.conftest import remove_home
 
 OPEN = "import goalcrawl, sys; goalcrawl.Client(home=sys.argv[1]).jobs()"
@@ -49,7 +49,7 @@ def test_a_long_path_with_odd_marks_works(tmp_path, monkeypatch):
     if os.geteuid() == 0:  # the data goes to the system folder then, so that gets the odd name
         odd = Path(tempfile.mkdtemp()) / odd.name
         odd.parent.chmod(0o711)
-        monkeypatch.setattr(account, "SYSTEM_FOLDER", odd)
+        monkeypatch.setattr(os_user, "SYSTEM_FOLDER", odd)
     home = tmp_path / "home" if os.geteuid() == 0 else odd
     try:
         with create_engine(EmbeddedPostgres(home).start()).connect() as db:

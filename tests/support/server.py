@@ -6,7 +6,7 @@ import threading
 import httpx
 import uvicorn
 
-from goalcrawl._doors.app import create_app
+from goalcrawl._server.app import create_app
 from tests.support.processes import until
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from store.embedded import EmbeddedPostgres
+from store.postgres.embedded import EmbeddedPostgres
 from tests.conftest import remove_home
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual
 from tests.support.processes import Commands, until
@@ -109,7 +109,7 @@ def test_jobs_outlive_kill_9_of_a_worker(client, commands, cluster, docs, sql, v
         cluster[victim].kill()
         held.clear()
     else:
-        with client._services.database.begin() as db:  # holds the worker in the middle of its task
+        with client._context.database.begin() as db:  # holds the worker in the middle of its task
             db.exec_driver_sql("LOCK citations")
             job = client.crawl(docs.url("/docs/"), GOAL, detach=True)
             until(
@@ -179,7 +179,7 @@ def test_jobs_outlive_a_restart_of_postgres(postgres, make_client, docs, redis, 
     ("kind", "victim", "function"),
     [
         ("index", "crawl", "crawler.fetcher read"),
-        ("index", "rank", "workers.cataloguing terms"),
+        ("index", "rank", "workers.retrieval.cataloguing terms"),
         ("fetch", "crawl", "crawler.fetcher read"),
     ],
 )

@@ -57,7 +57,7 @@ def test_the_budget_covers_the_whole_text_form(client, site, seed):
     rng = random.Random(seed)
     site.pages = {f"/{number}": long_page(seed + number, 5) for number in range(3)}
     urls = [site.url(f"/{number}") for number in range(8)]
-    count = client._services.ranker.count_tokens
+    count = client._context.ranker.count_tokens
     for max_tokens in (100, rng.randint(101, 400), rng.randint(400, 3000)):
         for goal in (None, "restore a snapshot from the vault"):
             result = client.fetch(urls, goal, max_tokens=max_tokens)

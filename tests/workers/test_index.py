@@ -8,7 +8,7 @@ from goalcrawl import BadRequest, GoalcrawlError, NotFound
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
 from tests.support.processes import until
 from tests.support.site import Reply, html, redirect
-from workers import chores
+from workers.jobs import maintenance
 from workers.tasks import embed as embed_task
 from workers.tasks import index as index_task
 
@@ -226,10 +226,10 @@ def test_a_cited_version_outlives_recrawls_until_its_job_is_pruned(client, docs,
     answer = client.query(GOAL)
     docs.pages[ANSWER_PATH] = trash_page("Something else.")
     client.index("larder")
-    chores.prune(client._services)
+    maintenance.prune(client._context)
     assert ANSWER in client.pages(answer.id)[0].markdown
     sql("UPDATE jobs SET finished_at = now() - interval '40 days'")
-    chores.prune(client._services)
+    maintenance.prune(client._context)
     assert [job.kind for job in client.jobs()] == ["index"]
     assert len(sql("SELECT 1 FROM versions")) == PAGES
 

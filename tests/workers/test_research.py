@@ -79,7 +79,7 @@ def test_a_report_keeps_to_its_budget(researcher, docs):
     for max_tokens in (280, 400):
         result = client.research("Larder", max_tokens=max_tokens, **asked)
         assert result.passages
-        assert client._services.ranker.count_tokens(result.text()) <= max_tokens
+        assert client._context.ranker.count_tokens(result.text()) <= max_tokens
     with pytest.raises(GoalcrawlError, match=r"2 questions needs \d+ tokens"):
         client.research("Larder", max_tokens=150, **asked)
 

@@ -173,7 +173,7 @@ def test_secrets_reach_no_row_and_no_log(seeker, searxng, sql, caplog):
     assert searxng.seen[0].headers["Authorization"].startswith("Basic ")
     rows = [sql(f"SELECT * FROM {table}") for table in ("jobs", "providers", "searches")]
     assert (
-        "s3cret" not in f"{rows} {raised.value} {caplog.text} {client.settings!r} {client._services.options}"
+        "s3cret" not in f"{rows} {raised.value} {caplog.text} {client.settings!r} {client._context.options}"
     )
 
 

@@ -9,11 +9,18 @@ from typing import Any
 from crawler.readers.text import shorten
 from crawler.search.hits import MAX_QUERY_CHARS
 from ranking.passages import Verdict
-from workers import errands
-from workers.places import find_site, site_named
-from workers.requests import CrawlRequest, QueryRequest, Request, ResearchRequest, SearchRequest, checked
-from workers.results import Passage, Problem, Result, Stats
-from workers.tasks import Run
+from workers.jobs import children
+from workers.models.requests import (
+    CrawlRequest,
+    QueryRequest,
+    Request,
+    ResearchRequest,
+    SearchRequest,
+    checked,
+)
+from workers.models.results import Passage, Problem, Result, Stats
+from workers.pages.site_filter import find_site, site_named
+from workers.queue.task_context import TaskContext
 
 MIN_CRAWL_S = 3
 RANKING_S = 15  # allowed after the time for reading has ended
@@ -50,8 +57,8 @@ class Sources:
     live: tuple[str, ...]
 
     @classmethod
-    def of(cls, run: Run, sites: Sequence[str]) -> "Sources":
-        with run.services.database.connect() as db:
+    def of(cls, task: TaskContext, sites: Sequence[str]) -> "Sources":
+        with task.context.database.connect() as db:
             # A bare word is a site's name, so a mistyped one is reported and not looked up as a host.
             known = {site: (find_site if set(site) & set(".:/") else site_named)(db, site) for site in sites}
         live = tuple(checked(CrawlRequest, url=site, goal="-").url for site in known if not known[site])
@@ -59,7 +66,7 @@ class Sources:
 
 
 def gather(
-    run: Run,
+    task: TaskContext,
     request: ResearchRequest,
     sources: Sources,
     questions: Sequence[str],
@@ -91,13 +98,13 @@ def gather(
             asked += [
                 (each, QueryRequest(goal=each.question, sites=sources.stored, **ranking)) for each in found
             ]
-        _look_up(run, asked, deadline, is_trusted=is_trusted)
+        _look_up(task, asked, deadline, is_trusted=is_trusted)
         return found
-    _look_up(run, list(map(search, found)), deadline, is_trusted=False)
+    _look_up(task, list(map(search, found)), deadline, is_trusted=False)
     # A hit is often the right site and the wrong page.
-    if (left_s := deadline - time.monotonic()) >= MIN_CRAWL_S and not run.is_called_off():
+    if (left_s := deadline - time.monotonic()) >= MIN_CRAWL_S and not task.is_cancelled():
         leads = [(each, _best_page(each.results[0])) for each in found if each.verdict != "answered"]
-        _look_up(run, [crawl(each, url, left_s) for each, url in leads if url], deadline, is_trusted=False)
+        _look_up(task, [crawl(each, url, left_s) for each, url in leads if url], deadline, is_trusted=False)
     return found
 
 
@@ -121,10 +128,10 @@ def summed(results: Sequence[Result]) -> Stats:
 
 
 def _look_up(
-    run: Run, asked: Sequence[tuple[Evidence, Request]], deadline: float, *, is_trusted: bool
+    task: TaskContext, asked: Sequence[tuple[Evidence, Request]], deadline: float, *, is_trusted: bool
 ) -> None:
-    job_ids = [errands.start(run, request, is_trusted=is_trusted) for _, request in asked]
-    for (each, _), result in zip(asked, errands.collect(run, job_ids, deadline + RANKING_S), strict=True):
+    job_ids = [children.start(task, request, is_trusted=is_trusted) for _, request in asked]
+    for (each, _), result in zip(asked, children.collect(task, job_ids, deadline + RANKING_S), strict=True):
         each.results.append(result)
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from ranking.goals import goal_parts
-from workers.requests import MAX_QUESTIONS, goal_key
+from ranking.text.goals import goal_parts
+from workers.models.requests import MAX_QUESTIONS, goal_key
 
 _BETWEEN = re.compile(r"(?<=\w\?)\s+(?=[A-Z])|(?<=？)|[;；]\s*")
 _SUBJECT_AND_LIST = re.compile(r"([^:：?？]+)(?::\s|：)([^:：?？]+[,，、][^:：?？]+)")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from ranking.layout import AI_FLAG
 from ranking.passages import Verdict
 from ranking.ranker import Ranker
-from workers import budget
+from workers.models.results import Page, Passage, Question, Report, Result
+from workers.models.text_form import page_note
+from workers.pages import budget
 from workers.research.writer import CODE, Statement
-from workers.results import Page, Passage, Question, Report, Result
-from workers.text_form import page_note
 
 MAX_LABEL_CHARS = 100
 

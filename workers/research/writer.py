@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from crawler.api_client import call
 from crawler.errors import CrawlError
 from crawler.readers.text import clean, one_line, shorten
-from crawler.remote import call
 from crawler.search.hits import MAX_QUERY_CHARS
+from workers.models.results import Passage
 from workers.options import RemoteOptions
 from workers.research.questions import distinct
-from workers.results import Passage
 
 MAX_REPLY_CHARS = 100_000
 MAX_LINE_CHARS = 4000
@@ -56,7 +56,7 @@ class Writer:
     """Its methods raise CrawlError if the endpoint fails, or says nothing of use."""
 
     options: RemoteOptions
-    is_called_off: Callable[[], bool]
+    is_cancelled: Callable[[], bool]
 
     def split(self, topic: str, most: int) -> list[str]:
         lines = self._ask(_SPLIT.format(most=most), {"topic": topic})
@@ -88,7 +88,7 @@ class Writer:
             "/chat/completions",
             options.llm_timeout_s,
             body=body,
-            is_called_off=self.is_called_off,
+            is_cancelled=self.is_cancelled,
         )
         if reply.status != 200:
             setting = "API_KEY" if reply.status in (401, 403) else "URL and _MODEL"

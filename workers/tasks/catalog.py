@@ -1,36 +1,37 @@
 """Make a batch of a site's new pages searchable. After the last one, finish the job and ask for vectors."""
 
-from store import catalog, pruning, sites, visits
+from store import pruning, sites, visits
 from store.rows import Record
-from workers import steps
-from workers.cataloguing import BATCH, catalogue, entry_of
-from workers.jobs import finish_in
-from workers.quarantine import try_each_page
-from workers.results import Result
-from workers.tasks import Run
+from store.search import catalog
+from workers.crawling.crash_isolation import try_each_page
+from workers.jobs.lifecycle import finish_in
+from workers.models.results import Result
+from workers.pages import steps
+from workers.queue.task_context import TaskContext
+from workers.retrieval.cataloguing import BATCH, catalogue, entry_of
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None:
         return
-    database = run.services.database
-    try_each_page(run, entry_of)
+    database = task.context.database
+    try_each_page(task, entry_of)
     with database.connect() as db:
         visits.pass_searchable(db, job.id)
         batch = visits.having(db, job.id, ["stored"], limit=BATCH)
     if batch:
         catalogue(database, [visit.version_id for visit in batch])
-        with run.services.transaction() as transaction:
+        with task.context.transaction() as transaction:
             visits.change(transaction.db, [visit.id for visit in batch], state="ranked")
             transaction.submit("catalog", job.id, job.id)
     elif "walk" in job.notes:
-        _finish(run, job)
+        _finish(task, job)
 
 
-def _finish(run: Run, job: Record) -> None:
-    services = run.services
-    with services.database.connect() as db:
+def _finish(task: TaskContext, job: Record) -> None:
+    context = task.context
+    with context.database.connect() as db:
         stats, _ = steps.stored_stats(db, job.id, are_named=False)
         site = sites.find(db, id=job.site_id)
         if stats.pages_fetched > BATCH:
@@ -39,8 +40,8 @@ def _finish(run: Run, job: Record) -> None:
     result = Result(id=job.id, kind="index", status="done", site=site.name if site else None, stats=stats)
     if stats.stopped_because == "cancelled":
         result.status = "cancelled"
-    with services.transaction() as transaction:
+    with context.transaction() as transaction:
         finish_in(transaction.db, result)
         if site and result.status == "done":
             pruning.drop_earlier_frontiers(transaction.db, site.id, job.id)
-            transaction.submit("embed", sites.lacking_vectors(services.embedders, site.id), job.id)
+            transaction.submit("embed", sites.lacking_vectors(context.embedders, site.id), job.id)

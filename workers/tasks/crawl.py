@@ -2,47 +2,42 @@
 
 from crawler.document import Document, ReadOptions
 from crawler.errors import CrawlError, Gone
-from crawler.frontier import Visit
-from crawler.pages import Page, Source
+from crawler.frontier.frontier import Visit
+from crawler.items import Page, Source
 from crawler.spiders.base import MAX_CRASHES
 from crawler.urls import page_key
 from store import jobs, pages, visits
-from workers import steps
-from workers.copies import StoredMemory, document_of, keep_pages
-from workers.jev import Jev
-from workers.purses import StoredPurse
-from workers.requests import (
-    CrawlRequest,
-    FetchRequest,
-    LiveRequest,
-    stored_request,
-)
-from workers.results import Step
-from workers.tasks import Run
-from workers.walks import terms_for, walk
+from workers.crawling.jev import Jev
+from workers.crawling.run_crawl import terms_for, walk
+from workers.crawling.scorer_budget import PostgresScorerBudget
+from workers.models.requests import CrawlRequest, FetchRequest, LiveRequest, stored_request
+from workers.models.results import Step
+from workers.pages import steps
+from workers.pages.snapshots import PostgresPageCache, document_of, save_pages
+from workers.queue.task_context import TaskContext
 
 _MOMENT_S = 0.2
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None or "walk" in job.notes:
         return
     request = stored_request(job.request)
     assert isinstance(request, LiveRequest)
-    services = run.services
+    context = task.context
     terms = terms_for(
         request,
-        services.web,
-        StoredMemory(services.database),
+        context.web,
+        PostgresPageCache(context.database),
         asked_at=job.created_at,
         is_trusted=job.is_trusted,
-        is_called_off=run.is_called_off,
+        is_cancelled=task.is_cancelled,
     )
-    journal = StoredJournal(run, request, keeps_current=terms.reading == ReadOptions())
-    jev = Jev.chosen_by(request, services.options.remote, StoredPurse(services.database, job.id))
+    journal = StoredJournal(task, request, keeps_current=terms.reading == ReadOptions())
+    jev = Jev.chosen_by(request, context.options.remote, PostgresScorerBudget(context.database, job.id))
     ending = walk(request, terms, journal, job.notes.get("leads", ()), jev)
-    with services.transaction() as transaction:
+    with context.transaction() as transaction:
         visits.drop_open(transaction.db, job.id)
         jobs.change(transaction.db, job.id, {"walk": ending.model_dump()})
         transaction.submit("rank", job.id, job.id)
@@ -51,27 +46,27 @@ def run(run: Run) -> None:
 class StoredJournal:
     """A second run of the job walks the same way: it finds its pages stored, and their verdicts given."""
 
-    def __init__(self, run: Run, request: LiveRequest, *, keeps_current: bool) -> None:
-        self._services = run.services
-        self._job_id = run.task.subject
+    def __init__(self, task: TaskContext, request: LiveRequest, *, keeps_current: bool) -> None:
+        self._context = task.context
+        self._job_id = task.row.subject
         self._request = request
         self._keeps_current = keeps_current
         self._windows = 0
         self.crashes: dict[str, int] = {}
-        if run.task.crashes:
-            with self._services.database.connect() as db:
+        if task.row.crashes:
+            with self._context.database.connect() as db:
                 earlier = visits.having(db, self._job_id, ["open", "failed"])
             self.crashes = {
                 row.url: MAX_CRASHES if row.code == "crashed" else row.attempts for row in earlier
             }
 
     def begin(self, visit: Visit) -> None:
-        with self._services.database.connect() as db:
+        with self._context.database.connect() as db:
             visits.begin(db, self._job_id, steps.row_of(steps.step_of(visit, "open")))
 
     def keep(self, visit: Visit, page: Page) -> Document:
-        with self._services.database.begin() as db:
-            version_id = keep_pages(db, [page], are_current=self._keeps_current).get(page_key(page.url))
+        with self._context.database.begin() as db:
+            version_id = save_pages(db, [page], are_current=self._keeps_current).get(page_key(page.url))
             if version_id is None:
                 raise CrawlError(
                     "forgotten", f"{page.url} was forgotten while it was read. Ask again.", page.url
@@ -90,14 +85,14 @@ class StoredJournal:
 
     def lose(self, visit: Visit, error: CrawlError) -> None:
         if isinstance(error, Gone):
-            with self._services.database.begin() as db:
+            with self._context.database.begin() as db:
                 pages.mark_gone(db, [page_key(error.url or visit.url)])
         if error.code != "abandoned" or isinstance(self._request, FetchRequest):
             self._settle(steps.lost_step(visit, error))
 
     def close_window(self) -> int:
         self._windows += 1
-        with self._services.transaction() as transaction:
+        with self._context.transaction() as transaction:
             jobs.close_window(transaction.db, self._job_id, self._windows)
             transaction.submit("rank", self._job_id, self._job_id)
         return self._windows
@@ -107,12 +102,12 @@ class StoredJournal:
             return "uncertain"
 
         def look() -> str | None:
-            with self._services.database.connect() as db:
+            with self._context.database.connect() as db:
                 verdicts: list[str] = jobs.read_note(db, self._job_id, "verdicts") or []
             return verdicts[window - 1] if window <= len(verdicts) else None
 
-        return self._services.pulse.until(look, _MOMENT_S)
+        return self._context.pulse.until(look, _MOMENT_S)
 
     def _settle(self, step: Step) -> None:
-        with self._services.database.connect() as db:
+        with self._context.database.connect() as db:
             visits.settle(db, self._job_id, [steps.row_of(step)])

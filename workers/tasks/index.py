@@ -4,46 +4,46 @@ from collections.abc import Sequence
 from typing import Any
 
 from crawler.errors import CrawlError, Gone, Redirected
-from crawler.frontier import Visit
-from crawler.pages import Page
-from crawler.scope import Scope
+from crawler.frontier.frontier import Visit
+from crawler.frontier.scope import Scope
+from crawler.items import Page
 from crawler.spiders.site import Find, Outcome, SiteSpider
 from crawler.urls import family_of, page_key
 from store import jobs, pages, sites, visits
 from store.rows import Record
-from workers import steps
-from workers.copies import StoredMemory, keep_pages, unpack
-from workers.requests import IndexRequest
-from workers.results import Step
-from workers.services import Transaction
-from workers.tasks import Interrupted, Run
-from workers.walks import terms_for
+from workers.context import Transaction
+from workers.crawling.run_crawl import terms_for
+from workers.models.requests import IndexRequest
+from workers.models.results import Step
+from workers.pages import steps
+from workers.pages.snapshots import PostgresPageCache, save_pages, unpack
+from workers.queue.task_context import Interrupted, TaskContext
 
 MAX_BACKLOG = 200  # pages stored and not yet searchable, past which the spider waits
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None or "walk" in job.notes:
         return
-    services, request = run.services, IndexRequest.model_validate(job.request)
+    context, request = task.context, IndexRequest.model_validate(job.request)
     terms = terms_for(
         request,
-        services.web,
-        StoredMemory(services.database),
+        context.web,
+        PostgresPageCache(context.database),
         asked_at=job.created_at,
         is_trusted=job.is_trusted,
-        is_called_off=run.is_called_off,
+        is_cancelled=task.is_cancelled,
     )
     scope = Scope(request.url, "host" if request.whole_host else "folder", request.include, request.exclude)
-    spider = SiteSpider(terms, StoredLedger(run, job, request), scope, request.max_depth, request.sitemaps)
+    spider = SiteSpider(terms, StoredLedger(task, job, request), scope, request.max_depth, request.sitemaps)
     try:
-        stopped_because = "cancelled" if job.is_cancelled else services.web.crawl(spider)
+        stopped_because = "cancelled" if job.is_cancelled else context.web.crawl(spider)
     except Interrupted:
-        with services.database.connect() as db:
+        with context.database.connect() as db:
             visits.put_back(db, job.id, "open")
         raise
-    with services.transaction() as transaction:
+    with context.transaction() as transaction:
         visits.put_back(transaction.db, job.id, "open")
         if stopped_because == "max_seconds":  # to the back of the lane, so that sites take turns
             transaction.submit("index", job.id, job.id)
@@ -53,9 +53,9 @@ def run(run: Run) -> None:
 
 
 class StoredLedger:
-    def __init__(self, run: Run, job: Record, request: IndexRequest) -> None:
-        self._services = run.services
-        self._connect = run.services.database.connect
+    def __init__(self, task: TaskContext, job: Record, request: IndexRequest) -> None:
+        self._context = task.context
+        self._connect = task.context.database.connect
         self._job = job
         self._request = request
         with self._connect() as db:
@@ -71,7 +71,7 @@ class StoredLedger:
 
     def open(self, start: Outcome, scope: Scope, finds: Sequence[Find]) -> None:
         self._pages_left -= 1
-        with self._services.transaction() as transaction:
+        with self._context.transaction() as transaction:
             self._record(transaction, [Outcome(Visit(scope.start_url), start.result)], finds)
             jobs.change(transaction.db, self._job.id, {"home": [scope.start_url, scope.folder]})
             if self._job.site_id:
@@ -105,7 +105,7 @@ class StoredLedger:
         return {row.url: unpack(row.link_urls) for row in rows}
 
     def record(self, outcomes: Sequence[Outcome], finds: Sequence[Find]) -> None:
-        with self._services.transaction() as transaction:
+        with self._context.transaction() as transaction:
             self._record(transaction, outcomes, finds)
 
     def is_ranking_behind(self) -> bool:
@@ -119,7 +119,7 @@ class StoredLedger:
     def _record(self, transaction: Transaction, outcomes: Sequence[Outcome], finds: Sequence[Find]) -> None:
         db, job = transaction.db, self._job
         read = [(outcome.visit, outcome.result) for outcome in outcomes if isinstance(outcome.result, Page)]
-        versions = keep_pages(db, [page for _, page in read], are_current=not self._request.keep_html)
+        versions = save_pages(db, [page for _, page in read], are_current=not self._request.keep_html)
         pages.mark_gone(db, [page_key(outcome.visit.url) for outcome in outcomes if _is_gone(outcome)])
         outcome_steps = list(map(_step, outcomes))
         self._pages_left += sum(step.state == "skipped" and not step.is_index for step in outcome_steps)

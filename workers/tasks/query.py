@@ -4,33 +4,34 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, Connection
 
-from crawler.frontier import Visit
-from store import catalog, pages, sites, tasks, visits
-from workers import budget, steps
-from workers.cataloguing import catch_up
-from workers.errors import NotFound
-from workers.jobs import finish
-from workers.places import resolve_all
-from workers.requests import QueryRequest
-from workers.results import Problem, Result, Stats
-from workers.searching import retrieve
-from workers.tasks import Run
+from crawler.frontier.frontier import Visit
+from store import pages, sites, tasks, visits
+from store.search import catalog
+from workers.jobs.lifecycle import finish
+from workers.models.errors import NotFound
+from workers.models.requests import QueryRequest
+from workers.models.results import Problem, Result, Stats
+from workers.pages import budget, steps
+from workers.pages.site_filter import resolve_all
+from workers.queue.task_context import TaskContext
+from workers.retrieval.cataloguing import catch_up
+from workers.retrieval.query import retrieve
 
 MAX_CATCH_UP = 200  # pages
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None:
         return
-    services, request = run.services, QueryRequest.model_validate(job.request)
+    context, request = task.context, QueryRequest.model_validate(job.request)
     goal = request.ranking_goal
     assert goal
-    with services.database.connect() as db:
+    with context.database.connect() as db:
         where = resolve_all(db, request.sites)
-    catch_up(services.database, where & ~sites.awaits_its_batch(), MAX_CATCH_UP)
-    found = retrieve(services, goal, where)
-    with services.database.connect() as db:
+    catch_up(context.database, where & ~sites.awaits_its_batch(), MAX_CATCH_UP)
+    found = retrieve(context, goal, where)
+    with context.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
         found.degraded += _unfinished_crawls(db, where)
     if is_behind:
@@ -40,23 +41,23 @@ def run(run: Run) -> None:
         raise NotFound("nothing_stored", "No page is stored yet. Run `goalcrawl index URL` first.")
     stats = Stats(
         pages_reused=len(found.pages),
-        tokens_read=budget.estimate_tokens(services.ranker, ["".join(c.text for c in found.candidates)]),
+        tokens_read=budget.estimate_tokens(context.ranker, ["".join(c.text for c in found.candidates)]),
         max_tokens=request.max_tokens,
         degraded=found.degraded,
     )
     shell = Result(id=job.id, kind="query", status="done", goal=request.goal, stats=stats)
     result = budget.with_passages(
-        services.ranker, found.ranked(services, goal), request.max_tokens, shell, found.pages
+        context.ranker, found.ranked(context, goal), request.max_tokens, shell, found.pages
     )
-    with services.transaction() as transaction:
+    with context.transaction() as transaction:
         # These rows keep the cited versions for as long as the result is kept.
         cited = [steps.read_step(Visit(page.url), "reused", None) for page in result.pages]
         visits.settle(
             transaction.db, job.id, [steps.row_of(s, version_id=found.version_ids[s.url]) for s in cited]
         )
         if found.lacks_vectors and not tasks.depths(transaction.db).get("rank-batch"):
-            transaction.submit("embed", sites.lacking_vectors(services.embedders), job.id)
-    finish(services, result)
+            transaction.submit("embed", sites.lacking_vectors(context.embedders), job.id)
+    finish(context, result)
 
 
 def _unfinished_crawls(db: Connection, where: ColumnElement[bool]) -> Iterator[Problem]:

@@ -7,113 +7,108 @@ from dataclasses import dataclass, field
 
 from store import jobs, visits
 from store.rows import Record
-from workers import steps
-from workers.conclusions import Inquiry, Walk
-from workers.copies import Copy, copies_of
-from workers.jev import Jev
-from workers.jobs import finish
-from workers.purses import StoredPurse
-from workers.quarantine import try_each_page
-from workers.requests import (
-    FetchRequest,
-    LinksRequest,
-    LiveRequest,
-    stored_request,
-)
-from workers.results import Passage, Stats
-from workers.searching import stored_vectors
-from workers.tasks import Run
+from workers.crawling.crash_isolation import try_each_page
+from workers.crawling.jev import Jev
+from workers.crawling.job_ranker import CrawlSummary, JobRanker
+from workers.crawling.scorer_budget import PostgresScorerBudget
+from workers.jobs.lifecycle import finish
+from workers.models.requests import FetchRequest, LinksRequest, LiveRequest, stored_request
+from workers.models.results import Passage, Stats
+from workers.pages import steps
+from workers.pages.snapshots import PageSnapshot, snapshots_of
+from workers.queue.task_context import TaskContext
+from workers.retrieval.query import stored_vectors
 
 PREVIEW_AFTER_S = 1.5  # a quicker job is over before anyone would look
 _MAX_KEPT = 16
 
 
 @dataclass(slots=True)
-class _Sitting:
-    inquiry: Inquiry
+class _CachedRanker:
+    job_ranker: JobRanker
     visit_ids: set[int] = field(default_factory=set)
 
 
 # Only a shortcut: any worker can rebuild a sitting from the job's pages and its memo of model scores.
-_sittings: OrderedDict[str, _Sitting] = OrderedDict()
+_cache: OrderedDict[str, _CachedRanker] = OrderedDict()
 _lock = threading.Lock()
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None:
         return
     request = stored_request(job.request)
     assert isinstance(request, LiveRequest)
-    try_each_page(run, lambda copy: _try_alone(run, request, copy))
+    try_each_page(task, lambda snapshot: _try_alone(task, request, snapshot))
     with _lock:
-        sitting = _sittings.pop(job.id, None)
-    sitting = sitting or _begin(run, job, request)
-    with run.services.database.connect() as db:
+        cached = _cache.pop(job.id, None)
+    cached = cached or _begin(task, job, request)
+    with task.context.database.connect() as db:
         read = visits.having(db, job.id, visits.READ)
-    for window in range(len(sitting.inquiry.verdicts) + 1, job.windows + 1):
-        run.check()
-        _rank_window(run, job, sitting, [visit for visit in read if visit.window <= window])
+    for window in range(len(cached.job_ranker.verdicts) + 1, job.windows + 1):
+        task.check()
+        _rank_window(task, job, cached, [visit for visit in read if visit.window <= window])
     if "walk" in job.notes:
-        _add(run, sitting, read)
-        _conclude(run, job, sitting.inquiry)
+        _add(task, cached, read)
+        _conclude(task, job, cached.job_ranker)
         return
     if (job.now - job.created_at).total_seconds() > PREVIEW_AFTER_S:
-        preview = sitting.inquiry.preview(_stats(run, job, request))
-        with run.services.database.connect() as db:
+        preview = cached.job_ranker.preview(_stats(task, job, request))
+        with task.context.database.connect() as db:
             jobs.change(db, job.id, result=preview.model_dump(mode="json"))
     with _lock:
-        _sittings[job.id] = sitting
-        if len(_sittings) > _MAX_KEPT:
-            _sittings.popitem(last=False)
+        _cache[job.id] = cached
+        if len(_cache) > _MAX_KEPT:
+            _cache.popitem(last=False)
 
 
-def _begin(run: Run, job: Record, request: LiveRequest) -> _Sitting:
-    services = run.services
-    with services.database.connect() as db:
+def _begin(task: TaskContext, job: Record, request: LiveRequest) -> _CachedRanker:
+    context = task.context
+    with context.database.connect() as db:
         memo = jobs.memo(db, job.id)
-    jev = Jev.chosen_by(request, services.options.remote, StoredPurse(services.database, job.id))
-    vectors = stored_vectors(services)
-    return _Sitting(Inquiry(job.id, request, services.ranker, vectors=vectors, memo=memo, jev=jev))
+    jev = Jev.chosen_by(request, context.options.remote, PostgresScorerBudget(context.database, job.id))
+    vectors = stored_vectors(context)
+    return _CachedRanker(JobRanker(job.id, request, context.ranker, vectors=vectors, memo=memo, jev=jev))
 
 
-def _rank_window(run: Run, job: Record, sitting: _Sitting, read: Sequence[Record]) -> None:
-    inquiry = sitting.inquiry
-    _add(run, sitting, read)
-    inquiry.assess()
-    if len(inquiry.verdicts) > len(job.notes.get("verdicts", ())):
-        memo = inquiry.cascade.memo if inquiry.cascade else None
-        with run.services.transaction() as transaction:
+def _rank_window(task: TaskContext, job: Record, cached: _CachedRanker, read: Sequence[Record]) -> None:
+    job_ranker = cached.job_ranker
+    _add(task, cached, read)
+    job_ranker.assess()
+    if len(job_ranker.verdicts) > len(job.notes.get("verdicts", ())):
+        memo = job_ranker.cascade.memo if job_ranker.cascade else None
+        with task.context.transaction() as transaction:
             visits.change(
                 transaction.db, [visit.id for visit in read if visit.state == "stored"], state="ranked"
             )
-            jobs.change(transaction.db, job.id, {"verdicts": inquiry.verdicts}, memo=memo)
+            jobs.change(transaction.db, job.id, {"verdicts": job_ranker.verdicts}, memo=memo)
 
 
-def _add(run: Run, sitting: _Sitting, read: Sequence[Record]) -> None:
-    new = {
-        visit.version_id: visit for visit in read if visit.id not in sitting.visit_ids and visit.version_id
-    }
-    with run.services.database.connect() as db:
-        sitting.inquiry.add(copies_of(db, new, with_links=isinstance(sitting.inquiry.request, LinksRequest)))
-    sitting.visit_ids.update(visit.id for visit in read)
+def _add(task: TaskContext, cached: _CachedRanker, read: Sequence[Record]) -> None:
+    new = {visit.version_id: visit for visit in read if visit.id not in cached.visit_ids and visit.version_id}
+    with task.context.database.connect() as db:
+        cached.job_ranker.add(
+            snapshots_of(db, new, with_links=isinstance(cached.job_ranker.request, LinksRequest))
+        )
+    cached.visit_ids.update(visit.id for visit in read)
 
 
-def _conclude(run: Run, job: Record, inquiry: Inquiry) -> None:
-    walk = Walk.model_validate(job.notes["walk"])
+def _conclude(task: TaskContext, job: Record, job_ranker: JobRanker) -> None:
+    walk = CrawlSummary.model_validate(job.notes["walk"])
     around = Passage.model_validate(job.notes["around"]) if "around" in job.notes else None
-    finish(run.services, inquiry.conclude(walk, _stats(run, job, inquiry.request), around))
+    finish(task.context, job_ranker.conclude(walk, _stats(task, job, job_ranker.request), around))
 
 
-def _stats(run: Run, job: Record, request: LiveRequest) -> Stats:
-    with run.services.database.connect() as db:
+def _stats(task: TaskContext, job: Record, request: LiveRequest) -> Stats:
+    with task.context.database.connect() as db:
         stats, _ = steps.stored_stats(db, job.id, are_named=isinstance(request, FetchRequest | LinksRequest))
     stats.seconds = (job.now - job.created_at).total_seconds()
     return stats
 
 
-def _try_alone(run: Run, request: LiveRequest, copy: Copy) -> None:
-    trial = Inquiry("", request, run.services.ranker)
-    trial.add([copy])
+def _try_alone(task: TaskContext, request: LiveRequest, snapshot: PageSnapshot) -> None:
+    trial = JobRanker("", request, task.context.ranker)
+    trial.add([snapshot])
     if trial.cascade:
         trial.cascade.select(request.max_tokens)

@@ -1,19 +1,20 @@
 """Read a search's best hits, and finish it with their passages."""
 
-from workers import errands, hits
-from workers.jobs import finish
-from workers.requests import FetchRequest
-from workers.results import Result
-from workers.tasks import Run
+from workers.jobs import children
+from workers.jobs.lifecycle import finish
+from workers.models.requests import FetchRequest
+from workers.models.results import Result
+from workers.queue.task_context import TaskContext
+from workers.search import hits
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None:
         return
     # Whoever asked, these URLs came from the web.
-    fetch = errands.start(run, FetchRequest.model_validate(job.notes["fetch"]), is_trusted=False)
-    [read] = errands.collect(run, [fetch])
+    fetch = children.start(task, FetchRequest.model_validate(job.notes["fetch"]), is_trusted=False)
+    [read] = children.collect(task, [fetch])
     finish(
-        run.services, hits.concluded(run.services.ranker, Result.model_validate(job.notes["listed"]), read)
+        task.context, hits.concluded(task.context.ranker, Result.model_validate(job.notes["listed"]), read)
     )

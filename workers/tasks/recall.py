@@ -4,46 +4,46 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from crawler.guard import Guard
-from crawler.scope import Scope
+from crawler.download.address_guard import AddressGuard
+from crawler.frontier.scope import Scope
 from crawler.urls import page_key
 from store import jobs, pages, sites, visits
 from store.rows import Record
-from workers import budget
-from workers.cataloguing import catch_up
-from workers.copies import unpack
-from workers.jobs import finish
-from workers.requests import CrawlRequest
-from workers.results import Result, Stats
-from workers.searching import retrieve
-from workers.services import Services
-from workers.tasks import Run
+from workers.context import AppContext
+from workers.jobs.lifecycle import finish
+from workers.models.requests import CrawlRequest
+from workers.models.results import Result, Stats
+from workers.pages import budget
+from workers.pages.snapshots import unpack
+from workers.queue.task_context import TaskContext
+from workers.retrieval.cataloguing import catch_up
+from workers.retrieval.query import retrieve
 
 MAX_CATCH_UP = 60  # pages
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None or "leads" in job.notes:
         return
-    services, request = run.services, CrawlRequest.model_validate(job.request)
-    with services.database.connect() as db:
+    context, request = task.context, CrawlRequest.model_validate(job.request)
+    with context.database.connect() as db:
         earlier = jobs.latest(db, request_key=job.request_key, is_trusted=job.is_trusted, status="done")
         result = Result.model_validate(earlier.result) if earlier else None
         is_repeat = earlier and result and _still_holds(db, earlier, result, job, request)
         if earlier and is_repeat:
             visits.inherit(db, job.id, earlier.id)
     if result and is_repeat:
-        finish(services, _repeated(services, result, job.id))
+        finish(context, _repeated(context, result, job.id))
         return
     if result and result.verdict == "answered":
         leads = [page.url for page in result.pages]
-    elif request.max_depth is not None or run.task.crashes > 1:
+    elif request.max_depth is not None or task.row.crashes > 1:
         # The store knows no depths from this start, and only a crawl can give up a page that kills workers.
         leads = []
     else:
-        leads = _search(services, request, is_trusted=job.is_trusted)
-    with services.transaction() as transaction:
+        leads = _search(context, request, is_trusted=job.is_trusted)
+    with context.transaction() as transaction:
         jobs.change(transaction.db, job.id, {"leads": leads})
         transaction.submit("crawl", job.id, job.id)
 
@@ -70,28 +70,28 @@ def _still_holds(db: Connection, earlier: Record, result: Result, job: Record, r
     return holds and not any(page.stale for page in result.pages)
 
 
-def _repeated(services: Services, result: Result, job_id: str) -> Result:
+def _repeated(context: AppContext, result: Result, job_id: str) -> Result:
     kept = result.stats.model_dump(include={"tokens_read", "max_tokens", "stopped_because"})
     stats = Stats(pages_reused=result.stats.pages_read, **kept)
-    return budget.count_returned(services.ranker, result.model_copy(update={"id": job_id, "stats": stats}))
+    return budget.count_returned(context.ranker, result.model_copy(update={"id": job_id, "stats": stats}))
 
 
-def _search(services: Services, request: CrawlRequest, *, is_trusted: bool) -> list[str]:
+def _search(context: AppContext, request: CrawlRequest, *, is_trusted: bool) -> list[str]:
     """Only the start's folder is searched, so that another version's page never answers in its place."""
     goal = request.ranking_goal
     assert goal
     scope = Scope(request.url, "host", request.include, request.exclude)
-    with services.database.connect() as db:
+    with context.database.connect() as db:
         start = pages.recall(db, page_key(request.url))
         if start:
             scope.settle(start.url, unpack(pages.link_urls(db, [page_key(start.url)])[0].link_urls))
     where = sites.under(scope.folder)
-    guard = Guard.of(services.options.crawler.allow_private, [request.url] if is_trusted else ())
+    guard = AddressGuard.of(context.options.crawler.allow_private, [request.url] if is_trusted else ())
     if not guard.vouches_for(scope.start_url):
         where &= sites.is_public()
-    catch_up(services.database, where & ~sites.awaits_its_batch(), MAX_CATCH_UP)
-    found = retrieve(services, goal, where, "crawl")
+    catch_up(context.database, where & ~sites.awaits_its_batch(), MAX_CATCH_UP)
+    found = retrieve(context, goal, where, "crawl")
     found.candidates = [candidate for candidate in found.candidates if not scope.refusal(candidate.url)]
-    selection = found.ranked(services, goal).select(request.max_tokens)
+    selection = found.ranked(context, goal).select(request.max_tokens)
     urls = dict.fromkeys(excerpt.url for excerpt in selection.excerpts)
     return [] if selection.verdict == "not_found" else list(urls)[: max(request.max_pages // 3, 1)]

@@ -5,34 +5,34 @@ from collections.abc import Sequence
 from crawler.errors import CrawlError
 from store import jobs
 from store.rows import Record
-from workers.errors import BadRequest, GoalcrawlError
-from workers.jobs import finish
-from workers.requests import MIN_TOKENS, ResearchRequest
+from workers.jobs.lifecycle import finish
+from workers.models.errors import BadRequest, GoalcrawlError
+from workers.models.requests import MIN_TOKENS, ResearchRequest
+from workers.models.results import Problem, Report, Result
+from workers.models.text_form import plural
+from workers.queue.task_context import TaskContext
 from workers.research import questions, report
 from workers.research.evidence import Evidence, Sources, gather, summed
 from workers.research.report import Section
 from workers.research.writer import Draft, Writer
-from workers.results import Problem, Report, Result
-from workers.tasks import Run
-from workers.text_form import plural
 
 MAX_MODEL_QUESTIONS = 6
 TOKENS_A_QUESTION = 500  # a model is not asked for more questions than leave each this much
 MAX_SHARE = 4000  # tokens of evidence for one question
 
 
-def run(run: Run) -> None:
-    job = run.open_job()
+def run(task: TaskContext) -> None:
+    job = task.open_job()
     if job is None:
         return
-    services, request = run.services, ResearchRequest.model_validate(job.request)
-    sources = Sources.of(run, request.sites)
-    remote = services.options.remote
-    writer = Writer(remote, run.is_called_off) if remote.llm and request.llm else None
-    asked, failure = _questions(run, job, request, writer)
+    context, request = task.context, ResearchRequest.model_validate(job.request)
+    sources = Sources.of(task, request.sites)
+    remote = context.options.remote
+    writer = Writer(remote, task.is_cancelled) if remote.llm and request.llm else None
+    asked, failure = _questions(task, job, request, writer)
     shell = Result(id=job.id, kind="research", status="done", goal=request.goal)
     found = gather(
-        run, request, sources, asked, _share(run, request, shell, asked), is_trusted=job.is_trusted
+        task, request, sources, asked, _share(task, request, shell, asked), is_trusted=job.is_trusted
     )
 
     results = [result for each in found for result in each.results]
@@ -44,7 +44,7 @@ def run(run: Run) -> None:
     shell.verdict = (verdicts.pop() if len(verdicts) == 1 else None) or "uncertain"
 
     draft = Draft()
-    if writer and not failure and not run.is_called_off():
+    if writer and not failure and not task.is_cancelled():
         try:
             draft = writer.write({each.question: each.passages for each in found})
         except CrawlError as error:
@@ -55,7 +55,7 @@ def run(run: Run) -> None:
         shell.stats.degraded.insert(
             0, Problem(code="llm_failed", message=f"This is an evidence report. {failure}")
         )
-    if run.is_called_off():
+    if task.is_cancelled():
         shell.status, shell.stats.stopped_because = "cancelled", "cancelled"
     author = remote.llm_model if draft.statements else None
     shell.report = Report(markdown="", written_by=author, removed_citations=draft.removed_citations)
@@ -70,11 +70,11 @@ def run(run: Run) -> None:
         for passage in result.passages
         if passage.url.partition("#")[0] == page.url
     }
-    finish(services, report.fitted(services.ranker, shell, sections, pages))
+    finish(context, report.fitted(context.ranker, shell, sections, pages))
 
 
 def _questions(
-    run: Run, job: Record, request: ResearchRequest, writer: Writer | None
+    task: TaskContext, job: Record, request: ResearchRequest, writer: Writer | None
 ) -> tuple[list[str], str]:
     """Also returns why the model failed, if it did. Both are noted, so that a second run asks the same."""
     if "questions" in job.notes:
@@ -89,17 +89,17 @@ def _questions(
         except CrawlError as error:
             failure = error.message
     asked = asked or questions.split(request.goal)
-    with run.services.database.connect() as db:
+    with task.context.database.connect() as db:
         jobs.change(db, job.id, {"questions": asked, "failure": failure})
     return asked, failure
 
 
-def _share(run: Run, request: ResearchRequest, shell: Result, asked: Sequence[str]) -> int:
+def _share(task: TaskContext, request: ResearchRequest, shell: Result, asked: Sequence[str]) -> int:
     """The tokens that each question's evidence may take."""
     if not request.max_tokens:
         return MAX_SHARE
     outline = report.fill(shell.model_copy(), [Section(question, "not_found") for question in asked], {})
-    needed = run.services.ranker.count_tokens(outline.text()) + MIN_TOKENS * len(asked)
+    needed = task.context.ranker.count_tokens(outline.text()) + MIN_TOKENS * len(asked)
     if needed > request.max_tokens:
         message = (
             f"A report on {plural(len(asked), 'question')} needs {needed} tokens or more. Raise max_tokens."

@@ -6,10 +6,10 @@ import zlib
 
 import pytest
 
-from crawler.frontier import Frontier, Visit
+from crawler.frontier.frontier import Frontier, Visit
+from crawler.frontier.scope import Scope
 from crawler.readers import read
-from crawler.scope import Scope
-from ranking.links import LinkScorer
+from ranking.links.scorer import LinkScorer
 from ranking.passages import Goal
 
 ROOT = "https://example.org/docs/"

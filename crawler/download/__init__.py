@@ -1,0 +1,1 @@
+"""What stands between a request and the network: the handler, the address guard and the host limit."""

@@ -1,0 +1,1 @@
+"""Which URLs a crawl may read, in which order, and when it stops."""

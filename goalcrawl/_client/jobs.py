@@ -1,0 +1,209 @@
+"""The part of the client that runs, polls and lists jobs."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+
+from goalcrawl._runtime.runtime import OnProgress, Runtime
+from goalcrawl.options import JobOptions
+from goalcrawl.settings import Settings
+from store import jobs as job_rows
+from store import pages, visits
+from workers.context import AppContext
+from workers.jobs import lifecycle
+from workers.models.errors import BadRequest, GoalcrawlError, NotFound
+from workers.models.requests import LinksRequest, LiveRequest, Request, checked, goal_key
+from workers.models.results import JobSummary, Result, Status, Step, StoredPage
+from workers.pages import snapshots, steps
+from workers.pages.site_filter import resolve
+
+P = ParamSpec("P")
+T = TypeVar("T")
+C = TypeVar("C", bound="JobClient")
+
+FOREVER = float("inf")
+CANCEL_WAIT_S = 20
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C came while jobs ran. They are cancelled, and `results` holds what they had found."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        super().__init__()
+        self.results = results
+
+
+def explained(method: Callable[Concatenate[C, P], T]) -> Callable[Concatenate[C, P], T]:
+    """Whatever goes wrong underneath comes out as a GoalcrawlError."""
+
+    @wraps(method)
+    def call(self: C, /, *arguments: P.args, **options: P.kwargs) -> T:
+        with self._runtime.explained():
+            return method(self, *arguments, **options)
+
+    return call
+
+
+def or_raise(result: Result) -> Result:
+    if result.error:
+        raise GoalcrawlError(result.error.code, result.error.message)
+    return result
+
+
+class JobClient:
+    def __init__(self, settings: Settings | None = None, /, **given: Any) -> None:
+        """Settings that are not given, such as `home` or `database_url`, come from the environment."""
+        self._settings, self._given = settings, given
+        self._opened: list[Runtime] = []  # a list, so that `untrusted` copies share it
+        self._lock = threading.Lock()
+        self._is_trusted = True
+
+    @property
+    def settings(self) -> Settings:
+        return self._runtime.settings
+
+    @property
+    def _runtime(self) -> Runtime:
+        with self._lock:
+            if not self._opened:
+                self._opened.append(Runtime(self._settings or Settings.load(**self._given)))
+            return self._opened[0]
+
+    @property
+    def _context(self) -> AppContext:
+        return self._runtime.context
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Embedded, work that is left goes to a background worker."""
+        with self._lock:
+            while self._opened:
+                self._opened.pop().close()
+
+    def untrusted(self) -> Self:
+        """The same client for URLs that others give: private addresses need GOALCRAWL_ALLOW_PRIVATE."""
+        other = copy.copy(self)
+        other._is_trusted = False
+        return other
+
+    @explained
+    def result(
+        self,
+        id: str | None = None,
+        *,
+        goal: str | None = None,
+        sites: Sequence[str] = (),
+        wait: float = 0,
+        on_progress: OnProgress | None = None,
+    ) -> Result:
+        """A job by its id, or the latest for a goal. One that is running gives its best passages so far."""
+        if (id is None) == (goal is None):
+            raise BadRequest("bad_request", "Name either a job's id or a goal.")
+        return self._runtime.wait(id or self._latest_for(goal or "", sites), wait, on_progress)
+
+    @explained
+    def cancel(self, id: str) -> Result:
+        """Stop a job, and return what it had found."""
+        lifecycle.cancel(self._context, id)
+        return self._runtime.wait(id, CANCEL_WAIT_S)
+
+    @explained
+    def jobs(self, *, limit: int = 20, offset: int = 0, status: Status | None = None) -> list[JobSummary]:
+        """Newest first."""
+        with self._context.database.connect() as db:
+            rows = job_rows.recent(db, limit, offset, status)
+        return [
+            JobSummary(
+                **{name: value for name, value in row._asdict().items() if name != "request"},
+                goal=row.request.get("goal"),
+                urls=[row.request["url"]] if "url" in row.request else row.request.get("urls", []),
+            )
+            for row in rows
+        ]
+
+    @explained
+    def steps(
+        self, id: str, *, states: Sequence[str] | None = None, limit: int = 1000, offset: int = 0
+    ) -> list[Step]:
+        """The way that a job took: each URL, the page that led to it, and what became of it."""
+        with self._context.database.connect() as db:
+            return list(
+                map(steps.step_from, visits.having(db, lifecycle.get(db, id).id, states, limit, offset))
+            )
+
+    @explained
+    def pages(self, id: str, *, limit: int = 100, offset: int = 0) -> list[StoredPage]:
+        """The whole pages that a job read, as they were then."""
+        with self._context.database.connect() as db:
+            read = visits.having(db, lifecycle.get(db, id).id, visits.READ, limit, offset)
+            rows = pages.read_versions(db, [visit.version_id for visit in read], with_links=True)
+        return [snapshots.exported(rows[visit.version_id]) for visit in read if visit.version_id in rows]
+
+    def _ask(self, model: type[Request], options: Any, **fields: Any) -> Result:
+        job_options = {name: options.pop(name) for name in JobOptions.__annotations__ if name in options}
+        no_store = options.pop("no_store", False)
+        request = checked(model, **fields, **options)
+        return (
+            self._run_here(request, **job_options)
+            if no_store
+            else or_raise(self._run(request, **job_options))
+        )
+
+    @explained
+    def _run(self, request: Request, **options: Unpack[JobOptions]) -> Result:
+        """A job that fails is returned, not raised."""
+        detach, runtime = options.get("detach", False), self._runtime
+        deadline = time.monotonic() + (0 if detach else options.get("wait", FOREVER))
+        if not detach and not runtime.is_distributed:
+            self._prepare(request, deadline)
+        with runtime.detached(detach):
+            key = options.get("idempotency_key")
+            job_id = lifecycle.submit(
+                self._context, request, is_trusted=self._is_trusted, idempotency_key=key
+            )
+        try:
+            return runtime.wait(job_id, deadline - time.monotonic(), options.get("on_progress"))
+        except KeyboardInterrupt:
+            raise Interrupted([self.cancel(job_id)]) from None
+
+    @explained
+    def _run_here(self, request: Request, **options: Unpack[JobOptions]) -> Result:
+        from workers.crawling.jev import Jev
+        from workers.crawling.memory_store import DirectRun
+        from workers.crawling.scorer_budget import ScorerBudget
+
+        if not isinstance(request, LiveRequest) or getattr(request, "around", None) or options.get("detach"):
+            raise BadRequest("bad_request", "That needs the store. Leave out no_store.")
+        self._prepare(request, FOREVER)
+        context = self._context
+        jev = Jev.chosen_by(request, context.options.remote, ScorerBudget())
+        run = DirectRun(request, context.storeless_web, context.ranker, is_trusted=self._is_trusted, jev=jev)
+        try:
+            return run.wait(options.get("on_progress"))
+        except KeyboardInterrupt:
+            run.called_off.set()
+            raise Interrupted([run.wait()]) from None
+
+    def _prepare(self, request: Request, deadline: float) -> None:
+        """A first download of the models must not use up the crawl's seconds."""
+        if getattr(request, "goal", None) and not isinstance(request, LinksRequest):
+            self._runtime.warm_up().join(None if deadline == FOREVER else max(deadline - time.monotonic(), 0))
+
+    def _latest_for(self, goal: str, sites: Sequence[str]) -> str:
+        with self._context.database.connect() as db:
+            folders = [
+                resolve(db, site, may_be_empty=True).folder
+                for site in ([sites] if isinstance(sites, str) else sites)
+            ]
+            job = job_rows.latest_for_goal(db, goal_key(goal) or "", folders)
+        if job is None:
+            raise NotFound("unknown_goal", "No job has that goal. Ask it with `crawl` or `query` first.")
+        return str(job.id)

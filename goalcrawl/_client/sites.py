@@ -1,0 +1,137 @@
+"""The part of the client that keeps whole sites."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, Unpack, overload
+
+from goalcrawl._client.jobs import FOREVER, Interrupted, JobClient, explained, or_raise
+from goalcrawl._runtime.runtime import GLANCE_S, PATIENCE_S, OnProgress
+from goalcrawl.options import IndexOptions
+from store import pages, tasks
+from workers.crawling import sites
+from workers.models.errors import BadRequest, GoalcrawlError
+from workers.models.results import Forgotten, Progress, Result, Site, StoredPage
+from workers.pages import snapshots
+from workers.pages.site_filter import resolve
+
+MAX_SHOWN = 8  # of the sites that are crawled beside the one waited for
+
+
+class SiteClient(JobClient):
+    @overload
+    def index(self, urls: str, *, name: str | None = None, **options: Unpack[IndexOptions]) -> Result: ...
+
+    @overload
+    def index(
+        self,
+        urls: list[str] | tuple[str, ...],
+        *,
+        name: str | Sequence[str] | None = None,
+        **options: Unpack[IndexOptions],
+    ) -> list[Result]: ...
+
+    def index(
+        self,
+        urls: str | Sequence[str],
+        *,
+        name: str | Sequence[str] | None = None,
+        **options: Unpack[IndexOptions],
+    ) -> Result | list[Result]:
+        """Crawl whole sites into the store, or crawl them again. A site may be given by its name.
+
+        Of several sites, one that fails gives a failed result, and the others go on.
+        """
+        with self._runtime.explained():
+            if isinstance(urls, str):
+                return or_raise(self._index([urls], name, options)[0])
+            return self._index(urls, name, options)
+
+    @explained
+    def sites(self) -> list[Site]:
+        return sites.listed(self._context)
+
+    @explained
+    def schedule(
+        self, site: str, *, every: str | None = None, paused: bool = False, remove: bool = False
+    ) -> Site:
+        """Set, pause, resume or remove a site's schedule. `every` is such as "1d", or a cron expression."""
+        return sites.schedule(self._context, site, every=every, paused=paused, remove=remove)
+
+    @explained
+    def forget(self, site: str) -> Forgotten:
+        """Delete a site, or the pages under a URL, but for those that another site holds."""
+        return sites.forget(self._context, site)
+
+    def export(self, site: str) -> Iterator[StoredPage]:
+        """A site's pages, one at a time."""
+        with self._runtime.explained(), self._context.database.begin() as db:
+            yield from map(snapshots.exported, pages.read_current(db, resolve(db, site).pages))
+
+    def _index(
+        self, urls: Sequence[str], name: str | Sequence[str] | None, options: IndexOptions
+    ) -> list[Result]:
+        names = [name] if isinstance(name, str) else name or [""] * len(urls)
+        if not urls or len(names) != len(urls):
+            raise BadRequest("bad_request", "Give at least one URL, and either no name or one for each URL.")
+        given: dict[str, Any] = {**options}
+        detach, wait = given.pop("detach", False), given.pop("wait", FOREVER)
+        on_progress, wait_for_vectors = given.pop("on_progress", None), given.pop("wait_for_vectors", True)
+        every, retry_failed = given.pop("every", None), given.pop("retry_failed", False)
+        # One transaction, so that a fault in the last site starts none.
+        with self._runtime.detached(detach), self._context.transaction() as transaction:
+            job_ids = [
+                sites.start_index(
+                    transaction,
+                    url,
+                    given,
+                    name=name,
+                    every=every,
+                    retry_failed=retry_failed,
+                    is_trusted=self._is_trusted,
+                )
+                for url, name in zip(urls, names, strict=True)
+            ]
+        job_ids = list(dict.fromkeys(job_ids))
+        deadline = time.monotonic() + (0 if detach else wait)
+        try:
+            self._wait_for_crawls(job_ids, deadline, on_progress)
+            if wait_for_vectors:
+                self._wait_for_vectors(job_ids, deadline, on_progress)
+        except KeyboardInterrupt:
+            raise Interrupted([self.cancel(job_id) for job_id in job_ids]) from None
+        return [self._runtime.wait(job_id, 0) for job_id in job_ids]
+
+    def _wait_for_crawls(
+        self, job_ids: Sequence[str], deadline: float, on_progress: OnProgress | None
+    ) -> None:
+        waiting = list(job_ids)
+
+        def show(result: Result) -> None:
+            if on_progress:
+                on_progress(result)
+                for other in waiting[:MAX_SHOWN]:
+                    on_progress(self._runtime.wait(other, 0))
+
+        while waiting:
+            show(self._runtime.wait(waiting.pop(0), deadline - time.monotonic(), show))
+
+    def _wait_for_vectors(
+        self, job_ids: Sequence[str], deadline: float, on_progress: OnProgress | None
+    ) -> None:
+        served_at = time.monotonic()
+        while time.monotonic() < deadline:
+            with self._context.database.connect() as db:
+                is_unserved = self._runtime.is_distributed and tasks.unserved_lanes(db, job_ids)
+                left = {job_id: tasks.subjects_left(db, job_id) for job_id in job_ids}
+            if not any(left.values()):
+                return
+            served_at = served_at if is_unserved else time.monotonic()
+            if time.monotonic() - served_at > PATIENCE_S:
+                raise GoalcrawlError(
+                    "no_worker", "Vectors are waiting. Start `goalcrawl worker --queues rank`."
+                )
+            for job_id, count in left.items():
+                if on_progress and count:
+                    progress = Progress(pages_unembedded=count)
+                    on_progress(self._runtime.wait(job_id, 0).model_copy(update={"progress": progress}))
+            time.sleep(GLANCE_S)

@@ -1,0 +1,90 @@
+"""A job's pages and failures in Firecrawl's shapes."""
+
+from collections.abc import Collection
+from typing import Any
+
+from store import pages, visits
+from store.rows import Record
+from workers.context import AppContext
+from workers.jobs import lifecycle
+from workers.pages import snapshots
+
+Json = dict[str, Any]
+
+MAX_DOCUMENTS = 50
+MAX_CHARACTERS = 10_000_000  # where Firecrawl cuts its pages too
+MAX_ERRORS = 10_000
+
+_STATUSES = {"queued": "scraping", "running": "scraping", "done": "completed"}
+
+
+def status(context: AppContext, job_id: str, formats: Collection[str], skip: int) -> tuple[Json, int | None]:
+    """The job with its documents from `skip` on, and where those go on."""
+    with context.database.connect() as db:
+        job, tally = lifecycle.get(db, job_id), visits.tally(db, job_id)
+        read = visits.having(db, job_id, visits.READ, MAX_DOCUMENTS, skip)
+        rows = pages.read_versions(db, [visit.version_id for visit in read], with_links="links" in formats)
+    documents, room = [], MAX_CHARACTERS
+    for visit in read:
+        if room <= 0:
+            break
+        skip += 1
+        if visit.version_id in rows:
+            documents.append(_document(visit, rows[visit.version_id], formats))
+            room -= sum(len(text) for text in documents[-1].values() if isinstance(text, str))
+    completed = sum(row.total for row in tally if row.state in visits.READ)
+    waiting = sum(row.total for row in tally if row.state in ("waiting", "open") and not row.is_index)
+    body = {
+        "success": True,
+        "status": _STATUSES.get(job.status, job.status),
+        "completed": completed,
+        "total": completed if job.finished_at else len(job.request.get("urls", ())) or completed + waiting,
+        "creditsUsed": 0,
+        "expiresAt": (job.created_at + context.options.keep_jobs).isoformat(),
+        "data": documents,
+    }
+    if job.finished_at and job.result.get("error"):
+        body["error"] = job.result["error"]["message"]
+    elif job.finished_at and job.result["stats"]["stopped_because"] == "max_seconds":
+        body |= {"status": "failed", "error": "The time ended before all pages were read. Send fewer."}
+    return body, skip if skip < completed else None
+
+
+def errors(context: AppContext, job_id: str) -> Json:
+    with context.database.connect() as db:
+        job = lifecycle.get(db, job_id)
+        lost = [visit for visit in visits.remarked(db, job_id, MAX_ERRORS) if visit.state not in visits.READ]
+    failed = [
+        {"id": str(visit.id), "url": visit.url, "code": visit.code, "error": visit.message}
+        for visit in lost
+        if visit.code not in ("robots", "redirect") and not visit.is_index
+    ]
+    if not lost and (error := (job.result or {}).get("error")):  # a crawl whose start page failed
+        url = job.request.get("url", "")
+        failed.append({"id": job.id, "url": url, "code": error["code"], "error": error["message"]})
+    return {"errors": failed, "robotsBlocked": [visit.url for visit in lost if visit.code == "robots"]}
+
+
+def _document(visit: Record, row: Record, formats: Collection[str]) -> Json:
+    page = snapshots.exported(row)
+    forms = {"markdown": page.markdown, "links": page.links, "html": page.html, "rawHtml": page.source}
+    is_cached = visit.source in ("reused", "stale")
+    warnings = [
+        visit.message,
+        visit.source == "stale" and "The site is down, so this is the stored copy.",
+        *(f"This page has no {name}." for name in forms if name in formats and forms[name] is None),
+    ]
+    metadata = {
+        "title": page.title,
+        "description": page.description,
+        "language": page.language,
+        "sourceURL": visit.url,
+        "url": page.url,
+        "statusCode": 200,
+        "contentType": page.content_type,
+        "cacheState": "hit" if is_cached else "miss",
+        **({"cachedAt": page.checked_at.isoformat()} if is_cached else {}),
+    }
+    given = {name: form for name, form in forms.items() if name in formats and form is not None}
+    warning = " ".join(filter(None, warnings))
+    return {**given, **({"warning": warning} if warning else {}), "metadata": metadata}

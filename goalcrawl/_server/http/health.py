@@ -1,0 +1,100 @@
+"""Routes for whatever watches the server."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from goalcrawl._server.http.dependencies import TheService
+from store import health, tasks
+from workers.context import AppContext
+from workers.models.errors import GoalcrawlError
+from workers.queue.registry import LANES, QUEUES
+
+router = APIRouter(tags=["Health"])
+
+WINDOW = timedelta(hours=1)
+
+
+@router.get("/healthz")
+async def healthz() -> dict[str, str]:
+    """The process answers."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def readyz(service: TheService) -> dict[str, str]:
+    """The store answers, each queue has a worker, and embedded, the models are loaded."""
+    try:
+        workers = await service.call(_workers_by_queue, service.context)
+    except GoalcrawlError:  # its message has the store's address, and this route needs no token
+        raise GoalcrawlError("not_ready", "Postgres is out of reach. Run `goalcrawl doctor`.") from None
+    if idle := ",".join(queue for queue, count in workers.items() if not count):
+        raise GoalcrawlError("not_ready", f"A queue has no worker. Start `goalcrawl worker --queues {idle}`.")
+    if not service.runtime.is_distributed and service.runtime.warm_up().is_alive():
+        raise GoalcrawlError("not_ready", "The models are loading.")
+    return {"status": "ready"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(service: TheService) -> Response:
+    """For Prometheus. The figures come from Postgres, so any one server tells of all workers."""
+    text = await service.call(generate_latest, _Figures(service.context))
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+
+def _workers_by_queue(context: AppContext) -> dict[str, int]:
+    with context.database.connect() as db:
+        workers = tasks.live_workers(db)
+    return {queue: sum(queue in worker.lanes for worker in workers) for queue in QUEUES}
+
+
+class _Figures:
+    """Gauges over a window, not counters: old jobs are pruned, which would read as a reset."""
+
+    def __init__(self, context: AppContext) -> None:
+        self._context = context
+
+    def collect(self) -> Iterator[Metric]:
+        with self._context.database.connect() as db:
+            depths, stored = tasks.depths(db), health.describe(db).pages
+            open_jobs, recent = health.open_jobs(db), health.recent_jobs(db, WINDOW)
+        workers = _workers_by_queue(self._context)
+        done = [row for row in recent if row.status == "done"]
+
+        yield _gauge("pages_stored", "Pages in the store", [], {(): stored})
+        yield _gauge(
+            "queue_depth", "Tasks waiting or running", ["lane"], {(n,): depths.get(n, 0) for n in LANES}
+        )
+        yield _gauge("workers", "Live workers", ["queue"], {(q,): count for q, count in workers.items()})
+        yield _gauge("jobs_open", "Jobs queued or running", [], {(): open_jobs})
+        jobs = {(row.kind, row.status): row.jobs for row in recent}
+        yield _gauge("jobs_last_hour", "Jobs finished", ["kind", "status"], jobs)
+        pages = {
+            (source,): sum(getattr(row, f"pages_{source}") for row in recent)
+            for source in ("fetched", "revalidated", "reused")
+        }
+        yield _gauge("pages_last_hour", "Pages read by those jobs", ["source"], pages)
+        for name in ("tokens_read", "tokens_returned", "tokens_saved"):
+            total = sum(getattr(row, name) for row in done)
+            yield _gauge(f"{name}_last_hour", name.replace("_", " ").capitalize(), [], {(): total})
+        seconds = {
+            (row.kind, share): getattr(row, name) for row in done for share, name in _QUANTILES.items()
+        }
+        yield _gauge(
+            "job_seconds", "From submission to result, in the last hour", ["kind", "quantile"], seconds
+        )
+
+
+_QUANTILES = {"0.5": "median_seconds", "0.95": "p95_seconds"}
+
+
+def _gauge(name: str, about: str, labels: list[str], values: dict[Any, Any]) -> Metric:
+    gauge = GaugeMetricFamily(f"goalcrawl_{name}", about, labels=labels)
+    for label_values, value in values.items():
+        gauge.add_metric(label_values, float(value))
+    return gauge

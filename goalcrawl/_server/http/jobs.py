@@ -1,0 +1,76 @@
+"""Routes that poll and manage jobs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from goalcrawl._server.http.dependencies import Limit, Offset, Paged, TheRole, TheService, Wait, link_to
+from workers.models.requests import GoalText, Line
+from workers.models.results import JobSummary, Result, Status, Step, StoredPage
+
+router = APIRouter(prefix="/v1", tags=["Poll"])
+
+
+class Jobs(Paged):
+    jobs: list[JobSummary]
+
+
+class Steps(Paged):
+    steps: list[Step]
+
+
+class Pages(Paged):
+    pages: list[StoredPage]
+
+
+@router.get("/goals/{id}")
+@router.get("/jobs/{id}", name="job")
+async def result(id: str, service: TheService, wait: Wait = 0) -> Result:
+    """A job's result, or its progress and best passages so far. A job that failed has `error`."""
+    return await service.result(id, wait)
+
+
+@router.get("/goals")
+async def result_for_goal(
+    goal: Annotated[GoalText, Query()],
+    site: Annotated[list[Line], Query(default_factory=list, max_length=100)],
+    service: TheService,
+    wait: Wait = 0,
+) -> Result:
+    """The latest job for a goal, whatever its case, spacing or closing question mark."""
+    return await service.result(None, wait, goal=goal, sites=site)
+
+
+@router.post("/jobs/{id}/cancel")
+async def cancel(id: str, service: TheService, role: TheRole) -> Result:
+    """Stop a job, and return what it had found."""
+    return await service.cancel(id, role)
+
+
+@router.get("/jobs")
+async def jobs(
+    http: Request, service: TheService, status: Status | None = None, limit: Limit = 20, offset: Offset = 0
+) -> Jobs:
+    """Newest first."""
+    found = await service.call(service.client.jobs, status=status, limit=limit + 1, offset=offset)
+    return Jobs(jobs=found[:limit], next=link_to(http, offset=offset + limit) if found[limit:] else None)
+
+
+@router.get("/jobs/{id}/steps")
+async def steps(id: str, http: Request, service: TheService, limit: Limit = 100, offset: Offset = 0) -> Steps:
+    """The way that a job took: each URL, the page that led to it, and what became of it."""
+    found = await service.call(service.client.steps, id, limit=limit + 1, offset=offset)
+    return Steps(steps=found[:limit], next=link_to(http, offset=offset + limit) if found[limit:] else None)
+
+
+@router.get("/jobs/{id}/pages")
+async def pages(
+    id: str,
+    http: Request,
+    service: TheService,
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+    offset: Offset = 0,
+) -> Pages:
+    """The whole pages that a job read, as they were then."""
+    found = await service.call(service.client.pages, id, limit=limit + 1, offset=offset)
+    return Pages(pages=found[:limit], next=link_to(http, offset=offset + limit) if found[limit:] else None)

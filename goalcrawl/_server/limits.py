@@ -1,0 +1,59 @@
+"""What a remote caller may ask for, which is less than the operator may."""
+
+import socket
+from collections.abc import Iterable
+from typing import TypeVar
+
+from pydantic import BaseModel
+from yarl import URL
+
+from crawler.download.address_guard import AddressGuard, is_allowed, refusal
+from crawler.urls import page_key
+from workers.models.errors import BadRequest
+
+R = TypeVar("R", bound=BaseModel)
+
+MAX_BODY_BYTES = 2**20
+MAX_WAIT_S = 50  # Claude Desktop and Cursor give a call up at 60
+MAX_URLS = 100
+MAX_PAGES = 300  # for one goal; an index has its own
+MAX_TOKENS = 200_000
+MAX_SECONDS = 600
+MAX_DECISION_USD = 0.05  # it is the operator's money
+
+
+def within_limits(request: R, max_tokens: int = MAX_TOKENS) -> R:
+    """The request, with a budget of 0 read as the largest that is allowed."""
+    limits = {
+        "max_tokens": max_tokens,
+        "max_pages": MAX_PAGES,
+        "max_seconds": MAX_SECONDS,
+        "max_decision_usd": MAX_DECISION_USD,
+    }
+    for name, most in limits.items():
+        if getattr(request, name, 0) > most:
+            raise BadRequest("over_limit", f"{name} may be {most:,} at most here. Ask for less.")
+    if len(getattr(request, "urls", ())) > MAX_URLS:
+        raise BadRequest("over_limit", f"One call may name {MAX_URLS} URLs at most. Make several.")
+    is_unlimited = getattr(request, "max_tokens", None) == 0
+    return request.model_copy(update={"max_tokens": max_tokens}) if is_unlimited else request
+
+
+def refuse_private(urls: Iterable[str], guard: AddressGuard) -> None:
+    """Says at once what the crawler's guard would say on connecting. Names that need DNS are left to it."""
+    for url in filter(page_key, urls):
+        addresses = _known_addresses(URL(url).raw_host or "")
+        if addresses and not any(is_allowed(address, guard.networks_for(url)) for address in addresses):
+            refused = refusal(url)
+            raise BadRequest(refused.code, refused.message)
+
+
+def _known_addresses(host: str) -> list[str]:
+    host = host.rstrip(".")
+    if host.rpartition(".")[2] == "localhost":  # RFC 6761
+        return ["127.0.0.1", "::1"]
+    try:  # the system also reads "127.1", "0x7f000001" and "2130706433"
+        found = socket.getaddrinfo(host.partition("%")[0], None, flags=socket.AI_NUMERICHOST)
+    except (OSError, UnicodeError):
+        return []
+    return [str(address[0]) for *_, address in found]

@@ -1,0 +1,69 @@
+"""What remote callers send, where it is not one of the workers' requests."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from goalcrawl._server.limits import MAX_URLS, MAX_WAIT_S
+from workers.models.requests import Age, Depth, Globs, GoalText, Line, Seconds, Short, Url, _several
+
+Wait = Annotated[float, Field(ge=0, le=MAX_WAIT_S, description="Seconds to wait for the job to finish")]
+Count = Annotated[int, Field(ge=1, le=10_000_000)]
+Lines = Annotated[tuple[Line, ...], Field(max_length=MAX_URLS), BeforeValidator(_several)]
+SomeLines = Annotated[tuple[Line, ...], Field(min_length=1, max_length=MAX_URLS), BeforeValidator(_several)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class Indexing(Body):
+    urls: SomeLines
+    """Start pages, or names of sites."""
+    name: Short | Lines | None = None
+    """One for each URL."""
+    every: Short | None = None
+    retry_failed: bool = False
+    max_pages: Count | None = None
+    max_depth: Depth | None = None
+    max_similar: Count | None = None
+    max_age: Age | None = None
+    include: Globs | None = None
+    exclude: Globs | None = None
+    sitemaps: Literal["include", "skip", "only"] | None = None
+    whole_host: bool | None = None
+
+
+class Forgetting(Body):
+    site: Line
+
+
+class Scheduling(Body):
+    site: Line
+    every: Short | None = None
+    paused: bool = False
+    remove: bool = False
+
+
+class Watching(Body):
+    url: Url
+    goal: GoalText
+    every: Short = "1d"
+    keywords: Lines = ()
+    max_pages: Count = 30
+    max_seconds: Seconds = 45
+    include: Globs = ()
+    exclude: Globs = ()
+
+
+class Verifying(Body):
+    passage_ids: SomeLines
+
+
+class ChangesWanted(Body):
+    since: Short | None = None
+    """An age such as 2d, or an ISO time."""
+    after: Annotated[int, Field(ge=0, le=2**53)] = 0
+    """The id of the last change seen."""
+    watch: Short | None = None
+    limit: Annotated[int, Field(ge=1, le=500)] = 50

@@ -1,0 +1,136 @@
+"""The client as every door uses it: untrusted, asynchronous, and sparing of threads and connections."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+
+from crawler.download.address_guard import AddressGuard
+from goalcrawl._client.jobs import CANCEL_WAIT_S
+from goalcrawl._server import limits
+from goalcrawl._server.auth import Role, require_operator
+from goalcrawl._server.errors import TryLater
+from goalcrawl._server.lookout import Lookout
+from goalcrawl._server.schemas import Indexing, Watching
+from goalcrawl.client import Client
+from workers.jobs import lifecycle
+from workers.models.errors import GoalcrawlError
+from workers.models.requests import IndexRequest, Request, checked, start_urls
+from workers.models.results import Result, Watch
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+OnProgress = Callable[[Result], Awaitable[None]]
+
+QUICK_THREADS = 6  # each holds a connection, and the workers' threads need most of the pool
+SLOW_THREADS = 16
+PROGRESS_S = 1.0
+
+
+class AsyncService:
+    def __init__(self, client: Client) -> None:
+        self.client = client.untrusted()
+        self.runtime = client._runtime
+        self.context = self.runtime.context
+        self._guard = AddressGuard.of(client.settings.allow_private)
+        self.lookout = Lookout(self.context)
+        self._quick = CapacityLimiter(QUICK_THREADS)
+        self._slow = threading.BoundedSemaphore(SLOW_THREADS)
+
+    async def call(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+        """Run something that asks the store and does not wait for a job."""
+        run = partial(self._explained, partial(function, *arguments, **options))
+        return await to_thread.run_sync(run, limiter=self._quick)
+
+    async def call_slow(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+        """Run something that waits for jobs or for the network. It goes on if the caller is let go."""
+        if not self._slow.acquire(blocking=False):
+            raise TryLater("busy", f"{SLOW_THREADS} calls of this kind are under way.", 5)
+
+        def run() -> T:
+            try:
+                return self._explained(partial(function, *arguments, **options))
+            finally:
+                self._slow.release()
+
+        running = asyncio.create_task(to_thread.run_sync(run, abandon_on_cancel=True))
+        try:
+            return await asyncio.wait_for(asyncio.shield(running), limits.MAX_WAIT_S)
+        except TimeoutError:
+            message = f"That takes over {limits.MAX_WAIT_S} s. It goes on, so ask again shortly."
+            raise GoalcrawlError("call_timeout", message) from None
+
+    def refuse_private(self, urls: Iterable[str]) -> None:
+        limits.refuse_private(urls, self._guard)
+
+    async def run(
+        self,
+        request: Request,
+        wait: float = 0,
+        *,
+        idempotency_key: str | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Result:
+        """Submit a job, and return it once finished or after `wait` seconds. A failure is returned too."""
+        self.refuse_private(start_urls(request))
+        deadline = time.monotonic() + wait
+        if getattr(request, "goal", None) and not self.runtime.is_distributed:
+            # A first download of the models must not use up the crawl's seconds.
+            while self.runtime.warm_up().is_alive() and time.monotonic() < deadline:
+                await asyncio.sleep(0.05)
+        job_id = await self.call(
+            lifecycle.submit, self.context, request, is_trusted=False, idempotency_key=idempotency_key
+        )
+        return await self._follow(job_id, deadline, on_progress)
+
+    async def result(
+        self,
+        id: str | None = None,
+        wait: float = 0,
+        *,
+        goal: str | None = None,
+        sites: Sequence[str] = (),
+        on_progress: OnProgress | None = None,
+    ) -> Result:
+        deadline = time.monotonic() + wait
+        result = await self.call(self.client.result, id, goal=goal, sites=sites)
+        if result.is_finished or not wait:
+            return result
+        return await self._follow(result.id, deadline, on_progress)
+
+    async def cancel(self, id: str, role: Role) -> Result:
+        if (await self.result(id)).kind == "index":
+            require_operator(role)
+        await self.call(lifecycle.cancel, self.context, id)
+        return await self.result(id, CANCEL_WAIT_S)
+
+    async def index(self, indexing: Indexing) -> list[Result]:
+        """Start a job for each site. An option that is not given stays as at the site's last crawl."""
+        known = {site.name: site.url for site in await self.call(self.client.sites)}
+        urls = [known.get(url) or checked(IndexRequest, url=url).url for url in indexing.urls]
+        self.refuse_private(urls)
+        options: dict[str, Any] = indexing.model_dump(exclude={"urls"}, exclude_none=True)
+        return await self.call(lambda: self.client.index(urls, wait=0, **options))
+
+    async def watch(self, watching: Watching) -> Watch:
+        self.refuse_private([watching.url])
+        return await self.call_slow(self.client.watch, **limits.within_limits(watching).model_dump())
+
+    async def _follow(self, job_id: str, deadline: float, on_progress: OnProgress | None) -> Result:
+        while True:
+            if (left_s := deadline - time.monotonic()) > 0 and not self.lookout.is_closing:
+                await self.lookout.wait(job_id, min(left_s, PROGRESS_S) if on_progress else left_s)
+            result = await self.call(self.client.result, job_id)
+            if result.is_finished or time.monotonic() >= deadline or self.lookout.is_closing:
+                return result
+            if on_progress:
+                await on_progress(result)
+
+    def _explained(self, function: Callable[[], T]) -> T:
+        with self.runtime.explained():
+            return function()

@@ -1,0 +1,121 @@
+"""Commands that run and check the product itself."""
+
+import shlex
+import signal
+import socket
+import threading
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from goalcrawl.cli import flags
+from goalcrawl.cli.output import FAILED, connected, say, show, show_list, show_table, warn
+from goalcrawl.cli.progress import live_progress
+
+app = typer.Typer()
+db = typer.Typer(help="Upgrade or stop the store.", no_args_is_help=True)
+app.add_typer(db, name="db")
+
+
+@app.command()
+def worker(
+    queues: Annotated[str, Option(help="crawl, rank, or both with a comma between.")] = "crawl,rank",
+    check: Annotated[
+        bool, Option("--check", help="Only tell, by the exit status, if one runs on this machine.")
+    ] = False,
+) -> None:
+    """Run jobs and schedules until stopped."""
+    from goalcrawl._logs import log_as_json
+    from workers.queue.registry import QUEUES
+
+    if check:
+        return _check_worker()
+    names = set(queues.replace(",", " ").split())
+    if not names or not names <= set(QUEUES):
+        raise typer.BadParameter("Give crawl, rank or crawl,rank.", param_hint="--queues")
+    chosen = tuple(queue for queue in QUEUES if queue in names)
+    log_as_json()
+    with connected() as client:
+        runtime = client._runtime
+        running = runtime.start_worker(chosen)
+        if "rank" in chosen:
+            runtime.warm_up()
+        if runtime.is_distributed:
+            runtime.broker.consume(running, chosen)
+        else:
+            stopping = threading.Event()
+            signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+            stopping.wait()
+    return None
+
+
+def _check_worker() -> None:
+    from store import tasks
+
+    with connected() as client, client._runtime.explained(), client._context.database.connect() as db:
+        if not any(each.id.startswith(f"{socket.gethostname()}/") for each in tasks.live_workers(db)):
+            warn("No worker on this machine has reported lately.")
+            raise typer.Exit(FAILED)
+
+
+@app.command()
+def doctor(
+    contact: Annotated[bool, Option("--contact", help="Send each outside service one test request.")] = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Check the store, the workers, the models, the browser and the outside services."""
+    from goalcrawl._doctor import examine
+
+    with connected(as_json) as client:
+        findings = examine(client._runtime, contact=contact)
+    if as_json:
+        show_list("checks", findings)
+    else:
+        show_table(
+            ("check", "state", "detail"), [(each.name, each.state, each.detail) for each in findings], ""
+        )
+    if any(finding.state == "failed" for finding in findings):
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def demo(goal: flags.AnyGoal = None, no_store: flags.NoStore = False, as_json: flags.Json = False) -> None:
+    """Serve a small bundled site on loopback, and crawl it."""
+    from goalcrawl._demo import GOAL, serve_demo_site
+
+    with connected(as_json) as client, serve_demo_site() as url:
+        warn(f"goalcrawl crawl {url} --goal {shlex.quote(goal or GOAL)}\n")
+        try:
+            with live_progress() as on_progress:
+                result = client.crawl(url, goal or GOAL, no_store=no_store, on_progress=on_progress)
+            show(result, as_json)
+        finally:
+            if not no_store:  # or its made-up pages would answer real queries
+                client.forget(url)
+
+
+@db.command()
+def upgrade() -> None:
+    """Create the schema, or bring it up to date."""
+    from store.database import Database
+
+    with connected() as client, client._runtime.explained():
+        options = client._context.options
+        database = Database(options.database_url, options.home)
+        database.upgrade()
+        say(f"The store at {database.address} is up to date.")
+
+
+@db.command()
+def stop() -> None:
+    """Stop the embedded Postgres and the background worker. Both start again when needed."""
+    from goalcrawl._runtime import background
+    from store.postgres.embedded import EmbeddedPostgres
+
+    with connected() as client, client._runtime.explained():
+        home = client.settings.home
+        stopped = ["the background worker"] * background.stop(home) + ["Postgres"] * EmbeddedPostgres(
+            home
+        ).stop()
+    say(f"Stopped {' and '.join(stopped)}." if stopped else "Nothing was running.")

@@ -1,0 +1,158 @@
+"""Commands that read pages for an answer."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from goalcrawl.cli import flags
+from goalcrawl.cli.output import connected, say, show, warn
+from goalcrawl.cli.progress import live_progress
+
+if TYPE_CHECKING:
+    from workers.models.results import Result
+
+app = typer.Typer()
+
+
+@app.command()
+def crawl(
+    context: typer.Context,
+    url: flags.Url,
+    goal: flags.Goal,
+    keywords: flags.Keywords = None,
+    max_tokens: flags.MaxTokens = 2000,
+    max_pages: flags.MaxPages = 30,
+    max_depth: flags.MaxDepth = None,
+    max_seconds: flags.MaxSeconds = 45,
+    other_sites: flags.OtherSites = False,
+    include: flags.Include = None,
+    exclude: flags.Exclude = None,
+    precise: flags.Precise = False,
+    scorer: flags.Scorer = "local",
+    max_decision_usd: flags.MaxDecisionUsd = 0.05,
+    max_age: flags.MaxAge = "1h",
+    no_store: flags.NoStore = False,
+    detach: flags.Detach = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Follow the best links from a URL until a goal is answered."""
+    show(ask("crawl", context), as_json)
+
+
+@app.command()
+def fetch(
+    context: typer.Context,
+    urls: Annotated[list[str] | None, Argument(metavar="URL...", help="The pages, read in parallel.")] = None,
+    goal: flags.AnyGoal = None,
+    keywords: flags.Keywords = None,
+    max_tokens: flags.MaxTokens = 2000,
+    offset: Annotated[int, Option(help="Without a goal, start at this character.")] = 0,
+    around: Annotated[
+        str | None, Option(metavar="PASSAGE_ID", help="Read the section around a passage.")
+    ] = None,
+    format: Annotated[
+        Literal["markdown", "raw", "text", "citations"],
+        Option(help="Main content; the whole page; no marks; links as numbered references."),
+    ] = "markdown",
+    select: Annotated[str | None, Option(help="Read only what this CSS selector or XPath picks.")] = None,
+    bare: Annotated[
+        bool, Option("--bare", help="Print the pages' text alone, for saving to a file.")
+    ] = False,
+    precise: flags.Precise = False,
+    scorer: flags.Scorer = "local",
+    max_decision_usd: flags.MaxDecisionUsd = 0.05,
+    max_seconds: flags.MaxSeconds = 45,
+    max_age: flags.MaxAge = "1h",
+    no_store: flags.NoStore = False,
+    detach: flags.Detach = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Read known pages: the passages that answer a goal, or else the text in order."""
+    result = ask("fetch", context)
+    if bare and not as_json and result.is_finished:
+        _show_bare(result)
+    else:
+        show(result, as_json)
+
+
+@app.command()
+def links(
+    context: typer.Context,
+    url: flags.Url,
+    goal: flags.AnyGoal = None,
+    keywords: flags.Keywords = None,
+    limit: flags.Limit = 50,
+    max_tokens: flags.MaxTokens = 0,
+    max_age: flags.MaxAge = "1h",
+    no_store: flags.NoStore = False,
+    detach: flags.Detach = False,
+    as_json: flags.Json = False,
+) -> None:
+    """List one page's links, best first if there is a goal."""
+    show(ask("links", context), as_json)
+
+
+@app.command("map")
+def map_site(
+    context: typer.Context,
+    url: flags.Url,
+    goal: flags.AnyGoal = None,
+    keywords: flags.Keywords = None,
+    limit: flags.Limit = 50,
+    max_tokens: flags.MaxTokens = 0,
+    max_pages: flags.MaxPages = 12,
+    max_depth: flags.MaxDepth = None,
+    max_seconds: flags.MaxSeconds = 45,
+    other_sites: flags.OtherSites = False,
+    include: flags.Include = None,
+    exclude: flags.Exclude = None,
+    max_age: flags.MaxAge = "1h",
+    no_store: flags.NoStore = False,
+    detach: flags.Detach = False,
+    as_json: flags.Json = False,
+) -> None:
+    """List a site's pages, best first and with summaries if there is a goal."""
+    show(ask("map", context), as_json)
+
+
+@app.command()
+def query(
+    context: typer.Context,
+    goal: Annotated[str, Argument(help="What you want to know.")],
+    sites: flags.Sites = None,
+    keywords: flags.Keywords = None,
+    max_tokens: flags.MaxTokens = 2000,
+    precise: flags.Precise = False,
+    detach: flags.Detach = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Answer a goal from stored pages, with no network."""
+    show(ask("query", context), as_json)
+
+
+def ask(command: str, context: typer.Context) -> "Result":
+    """Options have the same names here as in the Python API, so they are passed on as they are."""
+    options: dict[str, Any] = {
+        name: value for name, value in context.params.items() if value not in (None, ())
+    }
+    options["keywords"] = flags.split_keywords(options.get("keywords"))
+    options.pop("bare", None)
+    with connected(options.pop("as_json")) as client, live_progress() as on_progress:
+        method: Callable[..., Result] = getattr(client, command)
+        return method(**options, on_progress=on_progress)
+
+
+def _show_bare(result: "Result") -> None:
+    texts = (
+        [page.markdown or "" for page in result.pages]
+        if result.goal is None
+        else [p.text for p in result.passages]
+    )
+    say("\n\n".join(text.strip("\n") for text in texts))
+    for page in result.pages:
+        if page.window and page.window.end < page.window.length:
+            warn(f"{page.url} was cut at character {page.window.end}. Pass --max-tokens 0 for all of it.")
+    for problem in (*result.stats.failed, *result.stats.degraded):
+        warn(f"{problem.url}: {problem.message}")

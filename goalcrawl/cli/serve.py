@@ -1,0 +1,34 @@
+"""Commands that open the doors for agents."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from goalcrawl.cli.output import connected
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="Any but a loopback address needs GOALCRAWL_API_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+) -> None:
+    """Serve a web page, the HTTP API, MCP at /mcp and Firecrawl's API at /v2."""
+    from goalcrawl._logs import log_as_json
+    from goalcrawl._server import serving
+
+    log_as_json()
+    with connected() as client:
+        serving.serve(client, host, port)
+
+
+@app.command()
+def mcp() -> None:
+    """Serve MCP over stdin and stdout, for an agent that starts this command."""
+    import asyncio
+
+    from goalcrawl._server.mcp import stdio
+
+    asyncio.run(stdio.serve())

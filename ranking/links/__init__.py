@@ -1,0 +1,1 @@
+"""Link scores: how likely an unread page is to hold the answer."""

@@ -1,0 +1,1 @@
+"""The ONNX and static models: finding, building, loading and running them."""

@@ -1,0 +1,80 @@
+"""Embedding models: texts to unit vectors, whose dot product says how near their meanings are."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from ranking.models.encoder import Encoder
+from ranking.models.hub import read_settings
+from ranking.models.static import Vectors, mean_vectors, token_ids, unit_rows
+from ranking.models.tokens import load_tokenizer
+
+MAX_TOKENS = 112  # found as many answers as 192, in four fifths of the time
+
+
+class Embedder(Protocol):
+    name: str  # vectors of different names are never compared
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        """One unit row for each text."""
+
+    def embed_goal(self, text: str) -> Vectors:
+        """One unit vector."""
+
+
+class TransformerEmbedder:
+    """A sentence-transformers model, pooled and prompted as its own files say. It reads MAX_TOKENS."""
+
+    def __init__(self, name: str, folder: Path, encoder: Encoder) -> None:
+        if encoder.classifies:
+            raise ValueError("it is a reranker, not an embedding model")
+        self.name = name
+        self._encoder = encoder
+        self._first_token = read_settings(folder / "1_Pooling/config.json").get(
+            "pooling_mode_cls_token", False
+        )
+        prompts = read_settings(folder / "config_sentence_transformers.json").get("prompts") or {}
+        if not prompts and re.search(r"\be5-", Path(name).name):  # only E5's model cards give its prompts
+            prompts = {"query": "query: ", "passage": "passage: "}
+        self._goal_prompt = prompts.get("query", "")
+        self._passage_prompt = prompts.get("passage") or prompts.get("document", "")
+        self._width = len(self._pooled([""])[0])
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        rows = self._pooled([self._passage_prompt + text for text in texts])
+        return unit_rows(np.array(rows, np.float32).reshape(len(texts), self._width))
+
+    def embed_goal(self, text: str) -> Vectors:
+        vector: Vectors = unit_rows(np.array(self._pooled([self._goal_prompt + text])))[0]
+        return vector
+
+    def _pooled(self, texts: Sequence[str]) -> list[Vectors]:
+        outputs = self._encoder.run(texts, MAX_TOKENS)
+        return [tokens[0].copy() if self._first_token else tokens.mean(axis=0) for tokens in outputs]
+
+
+class TableEmbedder:
+    """A model2vec model: the mean of a table's rows."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name = name
+        self._tokenizer = load_tokenizer(folder / "tokenizer.json")
+        tensors = load_file(folder / "model.safetensors")
+        self._table = tensors["embeddings"].astype(np.float32)
+        if "mapping" in tensors:  # several tokens share a row
+            self._table = self._table[tensors["mapping"]]
+        if "weights" in tensors:
+            self._table *= tensors["weights"][:, None]
+        if (unknown := self._tokenizer.token_to_id("[UNK]")) is not None:
+            self._table[unknown] = 0
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        return mean_vectors([token_ids(self._tokenizer, text) for text in texts], self._table)
+
+    def embed_goal(self, text: str) -> Vectors:
+        vector: Vectors = self.embed_passages([text])[0]
+        return vector

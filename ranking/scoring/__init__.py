@@ -1,0 +1,1 @@
+"""Passage scores: the signals of each stage, and their fusion."""

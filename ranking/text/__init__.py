@@ -1,0 +1,1 @@
+"""Text analysis that needs no model: terms, BM25, language and the parts of a goal."""

@@ -1,0 +1,1 @@
+"""The searchable form of pages: BM25 postings and vectors."""

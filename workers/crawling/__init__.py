@@ -1,0 +1,1 @@
+"""Crawls: running a spider, storing its items and ranking them."""

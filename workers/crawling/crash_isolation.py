@@ -1,0 +1,27 @@
+"""After a ranking worker has died: find the page that killed it, if one did, and give up that page alone."""
+
+from collections.abc import Callable
+
+from crawler.spiders.base import MAX_CRASHES, crashed
+from store import pages, visits
+from workers.pages.snapshots import PageSnapshot
+from workers.queue.task_context import TaskContext
+
+
+def try_each_page(task: TaskContext, work: Callable[[PageSnapshot], object]) -> None:
+    if not task.row.crashes:
+        return
+    with task.context.database.connect() as db:
+        for visit in visits.having(db, task.row.subject, ["stored"]):
+            task.check()
+            if visit.attempts >= MAX_CRASHES - 1:
+                error = crashed(visit.url)
+                visits.change(
+                    db, [visit.id], state="failed", source=None, code=error.code, message=error.message
+                )
+                pages.pass_over(db, visit.version_id)
+                continue
+            visits.change(db, [visit.id], attempts=visit.attempts + 1)
+            for row in pages.read_versions(db, [visit.version_id]).values():
+                work(PageSnapshot.of_row(row))
+            visits.change(db, [visit.id], attempts=0)

@@ -1,0 +1,214 @@
+"""From the pages that a spider read to the result, with or without a store."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from pydantic import BaseModel
+
+from crawler.urls import page_key
+from ranking.cascade import VectorSource
+from ranking.links.scorer import LinkScorer
+from ranking.passages import Verdict
+from ranking.ranker import Ranker
+from workers.crawling import pagination
+from workers.crawling.jev import Jev
+from workers.models.errors import GoalcrawlError
+from workers.models.requests import (
+    CrawlRequest,
+    FetchRequest,
+    LinksRequest,
+    LiveRequest,
+    MapRequest,
+    start_urls,
+)
+from workers.models.results import Link, Passage, Problem, Progress, Result, Stats, StopReason
+from workers.models.text_form import link_line, page_note
+from workers.pages import budget
+from workers.pages.locate import locate
+from workers.pages.snapshots import PageSnapshot
+from workers.pages.steps import with_skipped
+
+
+class CrawlSummary(BaseModel):
+    """How a spider's run ended."""
+
+    stopped_because: StopReason
+    skipped: dict[str, int] = {}
+    unread: list[Link] = []
+
+
+class JobRanker:
+    """One request's pages, ranked as they come."""
+
+    def __init__(
+        self,
+        job_id: str,
+        request: LiveRequest,
+        ranker: Ranker,
+        *,
+        vectors: VectorSource | None = None,
+        memo: dict[str, float] | None = None,
+        jev: Jev | None = None,
+    ) -> None:
+        self.job_id = job_id
+        self.request = request
+        self.jev = jev
+        self.snapshots: dict[str, PageSnapshot] = {}
+        self.verdicts: list[Verdict] = []  # one for each window
+        goal = None if isinstance(request, LinksRequest) else request.ranking_goal
+        judge = jev.judge if jev else None
+        self.cascade = ranker.start(goal, vectors=vectors, memo=memo, judge=judge) if goal else None
+        self._ranker = ranker
+
+    def add(self, snapshots: Sequence[PageSnapshot]) -> None:
+        for snapshot in sorted(snapshots, key=lambda snapshot: snapshot.url):
+            self.snapshots[snapshot.url] = snapshot
+            if self.cascade:
+                self.cascade.add(snapshot.candidates(page_note(snapshot.cited, self.request.kind)))
+
+    def assess(self) -> None:
+        """Only a crawl stops early, so nothing else pays for a verdict on the way."""
+        is_needed = isinstance(self.request, CrawlRequest)
+        verdict = self.cascade.assess() if self.cascade and is_needed else "uncertain"
+        self.verdicts.append((self._jevs_verdict() if is_needed else None) or verdict)
+
+    def preview(self, stats: Stats) -> Result:
+        shell = self._shell(stats)
+        shell.status, shell.progress = "running", Progress()
+        return self._with_passages(shell) if self.cascade else shell
+
+    def conclude(self, walk: CrawlSummary, stats: Stats, around: Passage | None = None) -> Result:
+        request = self.request
+        shell = self._shell(with_skipped(stats, walk.skipped))
+        shell.stats.stopped_because = walk.stopped_because
+        if walk.stopped_because == "cancelled":
+            shell.status = "cancelled"
+        elif not self.snapshots:
+            raise _nothing_read(stats, request)
+        if isinstance(request, LinksRequest):
+            return self._with_links(shell, self._page_links(request))
+        if isinstance(request, MapRequest):
+            return self._with_links(shell, self._site_links(walk.unread)[: request.limit])
+        if isinstance(request, FetchRequest) and not self.cascade:
+            return budget.fit(
+                self._ranker, request.max_tokens, shell, partial(self._in_order, shell, request, around)
+            )
+        shell.links = walk.unread
+        return self._with_passages(shell)
+
+    def _shell(self, stats: Stats) -> Result:
+        texts = (snapshot.document.markdown for snapshot in self.snapshots.values())
+        figures = {
+            "max_tokens": self.request.max_tokens,
+            "tokens_read": budget.estimate_tokens(self._ranker, texts),
+        }
+        return Result(
+            id=self.job_id,
+            kind=self.request.kind,
+            status="done",
+            goal=self.request.goal,
+            stats=stats.model_copy(update=figures),
+        )
+
+    def _with_passages(self, shell: Result) -> Result:
+        assert self.cascade
+        pages = {url: snapshot.cited for url, snapshot in self.snapshots.items()}
+        verdict = None
+        if self.jev:
+            if shell.is_finished:  # all that costs comes before the cost is written down
+                self.cascade.select(0)
+                verdict = self._jevs_verdict()
+            self.jev.account(shell.stats)
+        return budget.with_passages(
+            self._ranker, self.cascade, self.request.max_tokens, shell, pages, verdict
+        )
+
+    def _jevs_verdict(self) -> Verdict | None:
+        if not (self.jev and self.cascade and self.request.goal):
+            return None
+        return self.jev.judge.verdict(self.request.goal, self.cascade.preview(0).excerpts)
+
+    def _in_order(self, shell: Result, request: FetchRequest, around: Passage | None, room: int) -> Result:
+        result = shell.model_copy(deep=True)
+        places = {page_key(url): place for place, url in enumerate(request.urls)}
+        snapshots = sorted(
+            self.snapshots.values(),
+            key=lambda snapshot: places.get(page_key(snapshot.asked_as or snapshot.url), 0),
+        )
+        if around is None or not snapshots:
+            result.pages = pagination.share_out(snapshots, request.offset, room, self._ranker.count_tokens)
+            return result
+        found = locate(around, snapshots[0].document)
+        if found is None:
+            message = (
+                f"Passage {around.id} is no longer on {snapshots[0].url}. Fetch the page with a goal instead."
+            )
+            raise GoalcrawlError("passage_gone", message)
+        result.pages = [
+            pagination.around(snapshots[0], (found.start, found.end), room, self._ranker.count_tokens)
+        ]
+        return result
+
+    def _with_links(self, shell: Result, links: list[Link]) -> Result:
+        def fill(room: int) -> Result:
+            result = shell.model_copy(deep=True)
+            left = room
+            for link in links:
+                left -= self._ranker.count_tokens(link_line(link)) + 1 if room else 0
+                if left < 0:
+                    message = f"{len(links) - len(result.links)} more links did not fit. Raise max_tokens."
+                    result.stats.degraded.insert(0, Problem(code="over_budget", message=message))
+                    break
+                result.links.append(link)
+            return result
+
+        return budget.fit(self._ranker, self.request.max_tokens, shell, fill)
+
+    def _page_links(self, request: LinksRequest) -> list[Link]:
+        found = [link for snapshot in self.snapshots.values() for link in snapshot.document.links]
+        goal = request.ranking_goal
+        scores = LinkScorer(goal).score(found) if goal else [0.0] * len(found)
+        links: dict[str, Link] = {}
+        own_keys = set(map(page_key, self.snapshots))
+        for score, link in sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0]):
+            if (key := page_key(link.url)) not in own_keys and (key in links or len(links) < request.limit):
+                best = links.setdefault(key, Link(url=link.url, score=round(score, 3) if goal else None))
+                best.title = best.title or link.text
+        return list(links.values())
+
+    def _site_links(self, unread: Sequence[Link]) -> list[Link]:
+        """The pages that were read come first, since more is known of them."""
+        if self.cascade is None:
+            return [
+                *(Link(url=url, title=snapshot.document.title) for url, snapshot in self.snapshots.items()),
+                *unread,
+            ]
+        self.cascade.select(0)
+        scores = self.cascade.page_scores()
+        read = [
+            Link(
+                url=url,
+                title=snapshot.document.title,
+                score=round(scores.get(url, 0), 3),
+                summary=_summary(snapshot),
+            )
+            for url, snapshot in self.snapshots.items()
+        ]
+        return [*sorted(read, key=lambda link: -(link.score or 0)), *unread]
+
+
+def _summary(snapshot: PageSnapshot) -> str:
+    """The page's first line of prose, which is more often its own than its description is."""
+    prose = (candidate.text for candidate in snapshot.candidates() if candidate.kind == "prose")
+    lines = (line for text in prose for line in text.splitlines() if line[:1].isalnum() and len(line) > 40)
+    return " ".join(next(lines, snapshot.document.description).split())[:160]
+
+
+def _nothing_read(stats: Stats, request: LiveRequest) -> GoalcrawlError:
+    if not stats.failed:
+        url = start_urls(request)[0]
+        return GoalcrawlError(
+            "timeout", f"{url} was not read within {request.max_seconds:g} s. Allow more seconds."
+        )
+    first, others = stats.failed[0], len(stats.failed) - 1
+    return GoalcrawlError(first.code, first.message + (f" The other {others} failed too." if others else ""))

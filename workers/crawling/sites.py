@@ -1,0 +1,126 @@
+"""Sites: added, crawled again, scheduled, listed and forgotten."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from crawler.items import now
+from store import jobs, pruning, sites, tasks, visits
+from store.rows import Record
+from workers.context import AppContext, Transaction
+from workers.jobs.lifecycle import create
+from workers.models.durations import next_run
+from workers.models.errors import BadRequest
+from workers.models.requests import IndexRequest, SiteName, checked
+from workers.models.results import Forgotten, Site
+from workers.pages.site_filter import resolve, site_key, site_named
+from workers.queue.registry import SCHEDULES
+
+NO_SCHEDULER = "No worker is running, so schedules wait. Start `goalcrawl worker` and keep it running."
+
+
+def start_index(
+    transaction: Transaction,
+    url_or_name: str,
+    options: Mapping[str, Any],
+    *,
+    name: str | None,
+    every: str | None,
+    retry_failed: bool,
+    is_trusted: bool,
+) -> str:
+    """Add a site or crawl it again, with its earlier options but for those given. Returns the job."""
+    db = transaction.db
+    site = sites.find(db, name=url_or_name) if url_or_name.isprintable() else None
+    url = site.request["url"] if site else checked(IndexRequest, url=url_or_name).url
+    site = site or sites.find(db, key=site_key(url))
+    request = checked(IndexRequest, **{**(site.request if site else {}), "max_age": 0, **options, "url": url})
+    name = checked(SiteName, name=name).name if name else site.name if site else site_key(url).rstrip("/")
+    if (namesake := sites.find(db, name=name)) and namesake.key != site_key(url):
+        raise BadRequest("name_taken", f"{name!r} is the name of {namesake.request['url']}. Choose another.")
+    columns = {"every": every, "next_run_at": next_run(every, now())} if every else {}
+    stored = request.model_dump(mode="json")
+    is_trusted |= bool(site and site.is_trusted)  # the operator has typed this host before
+    site = sites.keep(db, site_key(url), name=name, request=stored, is_trusted=is_trusted, **columns)
+    return _resume(transaction, site, request, retry_failed) or start_crawl(transaction, site, request)
+
+
+def start_crawl(transaction: Transaction, site: Record, request: IndexRequest) -> str:
+    """A site has one crawl at a time, so this may return the one that is under way."""
+    if job_id := create(transaction, request, site.is_trusted, site_id=site.id):
+        return job_id
+    running = jobs.latest(transaction.db, site_id=site.id, finished_at=None) or jobs.latest(
+        transaction.db, site_id=site.id
+    )
+    assert running
+    for name in ("index", "catalog"):
+        transaction.submit(name, running.id, running.id)
+    return str(running.id)
+
+
+def schedule(context: AppContext, name: str, *, every: str | None, paused: bool, remove: bool) -> Site:
+    with context.transaction() as transaction:
+        site = site_named(transaction.db, name)
+        every = None if remove else every or site.every
+        if every is None and not remove:
+            raise BadRequest("bad_schedule", f"{site.name} has no schedule. Give it one, such as every 1d.")
+        due = next_run(every, now()) if every else None
+        sites.change(transaction.db, site.id, every=every, next_run_at=None if paused else due)
+    return listed(context, site.id)[0]
+
+
+def listed(context: AppContext, site_id: int | None = None) -> list[Site]:
+    with context.database.connect() as db:
+        has_scheduler = is_scheduler_running(db)
+        return [_site(row, has_scheduler) for row in sites.overview(db, context.embedders, site_id)]
+
+
+def forget(context: AppContext, name_or_url: str) -> Forgotten:
+    with context.transaction() as transaction:
+        place = resolve(transaction.db, name_or_url, may_be_empty=True)
+        site = place.site
+        where = place.pages | sites.under(place.folder)
+        deleted, spared = pruning.forget(transaction.db, site.id if site else None, where, place.folder)
+    return Forgotten(site=site.name if site else None, pages=deleted, pages_spared=spared)
+
+
+def is_scheduler_running(db: Connection) -> bool:
+    return any(SCHEDULES in worker.lanes for worker in tasks.live_workers(db))
+
+
+def _resume(transaction: Transaction, site: Record, request: IndexRequest, retry_failed: bool) -> str | None:
+    """Go on with the last crawl, if it was interrupted or its failures are to be tried again."""
+    db = transaction.db
+    last = jobs.latest(db, site_id=site.id)
+    if last is None or last.finished_at is None or "home" not in last.notes:
+        return None
+    if not retry_failed and (last.status != "cancelled" or last.request_key != request.key):
+        return None
+    if retry_failed:
+        visits.put_back(db, last.id, "failed")
+    jobs.reopen(db, last.id)
+    transaction.submit("index", last.id, last.id)
+    return str(last.id)
+
+
+def _site(row: Record, has_scheduler: bool) -> Site:
+    left = row.pages - row.pages_embedded
+    has_pace = left and row.lately_embedded > 1
+    return Site(
+        name=row.name,
+        url=row.request["url"],
+        pages=row.pages,
+        pages_embedded=row.pages_embedded,
+        embedding_seconds_left=round(left * row.lately.total_seconds() / row.lately_embedded)
+        if has_pace
+        else None,
+        every=row.every,
+        paused=bool(row.every) and row.next_run_at is None,
+        last_run_at=row.last_run_at,
+        next_run_at=row.next_run_at,
+        oldest_check_at=row.oldest_check_at,
+        job_id=row.job_id,
+        status=row.status,
+        notice=NO_SCHEDULER if row.next_run_at and not has_scheduler else "",
+    )

@@ -1,0 +1,1 @@
+"""Jobs: submitting, finishing, cancelling and scheduling them."""

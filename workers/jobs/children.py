@@ -1,0 +1,31 @@
+"""Jobs that a task starts on behalf of its own, and waits for."""
+
+import time
+from collections.abc import Sequence
+
+from store import visits
+from workers.jobs import lifecycle
+from workers.models.requests import Request
+from workers.models.results import Result
+from workers.queue.task_context import TaskContext
+
+_GLANCE_S = 0.25
+
+
+def start(task: TaskContext, request: Request, *, is_trusted: bool) -> str:
+    """A second run of the task finds the job that the first one started."""
+    key = f"{task.row.subject}/{request.key}"
+    return lifecycle.submit(task.context, request, is_trusted=is_trusted, idempotency_key=key)
+
+
+def collect(task: TaskContext, job_ids: Sequence[str], deadline: float = float("inf")) -> list[Result]:
+    """They are cancelled at the deadline, or with the task's job. Their pages count as that job's."""
+    context = task.context
+    for job_id in job_ids:
+        while not lifecycle.wait(context, job_id, _GLANCE_S):
+            if task.is_cancelled() or time.monotonic() > deadline:
+                for each in job_ids:
+                    lifecycle.cancel(context, each)
+        with context.database.connect() as db:
+            visits.inherit(db, task.row.subject, job_id)
+    return [lifecycle.view(context, job_id) for job_id in job_ids]

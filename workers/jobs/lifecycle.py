@@ -1,0 +1,193 @@
+"""A job's life: submitted, polled, cancelled, finished."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from crawler.urls import host_of, page_key
+from store import jobs, pages, sites, tasks, visits
+from store.rows import Record
+from workers.context import AppContext, Transaction
+from workers.models.errors import BadRequest, NotFound
+from workers.models.requests import (
+    CrawlRequest,
+    FetchRequest,
+    IndexRequest,
+    QueryRequest,
+    Request,
+    ResearchRequest,
+    SearchRequest,
+    goal_key,
+    start_urls,
+)
+from workers.models.results import Passage, Problem, Result, Stats
+from workers.pages import steps
+from workers.pages.site_filter import resolve
+from workers.pages.snapshots import PageSnapshot, snapshots_of
+from workers.queue.registry import LANES
+
+log = logging.getLogger(__name__)
+
+
+def submit(
+    context: AppContext, request: Request, *, is_trusted: bool, idempotency_key: str | None = None
+) -> str:
+    with context.transaction() as transaction:
+        db = transaction.db
+        notes = {}
+        if isinstance(request, SearchRequest | ResearchRequest) and context.options.remote.tavily is None:
+            # Whoever has turned Tavily off must not reach it through a worker with other settings.
+            allowed = tuple(name for name in request.providers if name != "tavily")
+            request = request.model_copy(update={"providers": allowed})
+        if isinstance(request, FetchRequest) and request.around:
+            notes["around"] = cited_passage(db, request.around).model_dump()
+            request = request.model_copy(update={"urls": (notes["around"]["url"].partition("#")[0],)})
+        if job_id := create(transaction, request, is_trusted, idempotency_key=idempotency_key, notes=notes):
+            return job_id
+        earlier = jobs.latest(db, idempotency_key=idempotency_key)
+        if earlier is None or earlier.request_key != request.key:
+            message = "This idempotency key was used for another request. Use a new key for each."
+            raise BadRequest("idempotency_conflict", message)
+        return str(earlier.id)
+
+
+def create(transaction: Transaction, request: Request, is_trusted: bool, **columns: Any) -> str | None:
+    db = transaction.db
+    scopes = list(map(page_key, start_urls(request)))
+    if isinstance(request, QueryRequest):
+        scopes = [resolve(db, site).folder for site in request.sites]
+    job_id = jobs.create(
+        db,
+        kind=request.kind,
+        goal_key=goal_key(getattr(request, "goal", None)),
+        scopes=scopes,
+        request=request.model_dump(mode="json"),
+        request_key=request.key,
+        is_trusted=is_trusted,
+        **columns,
+    )
+    if job_id:
+        transaction.submit(_first_task(db, request), job_id, job_id)
+    return job_id
+
+
+def view(context: AppContext, job_id: str) -> Result:
+    """The result, or what there is of it so far."""
+    with context.database.connect() as db:
+        job = get(db, job_id)
+        if job.finished_at:
+            return Result.model_validate(job.result)
+        result = Result.model_validate(job.result) if job.result else _blank(db, job)
+        stats, result.progress = steps.stored_stats(db, job.id, are_named=job.kind in ("fetch", "links"))
+        unserved = tasks.unserved_lanes(db, [job.id]) if context.options.broker_url else []
+    kept = result.stats.model_dump(include={"tokens_read", "tokens_returned", "max_tokens"})
+    result.status, result.stats = job.status, stats.model_copy(update={**kept, "seconds": _seconds(job)})
+    if queues := ",".join(sorted({LANES[lane].queue for lane in unserved})):
+        result.progress.notice = f"No worker is there to take it: start `goalcrawl worker --queues {queues}`."
+    return result
+
+
+def wait(context: AppContext, job_id: str, timeout_s: float) -> bool:
+    """Returns whether the job has finished."""
+
+    def look() -> bool:
+        with context.database.connect() as db:
+            return jobs.is_finished(db, job_id)
+
+    return bool(context.pulse.until(look, timeout_s, poll_s=0.05))
+
+
+def cancel(context: AppContext, job_id: str) -> None:
+    """A running job winds up and keeps what it found. One that nobody is running ends here."""
+    with context.transaction() as transaction:
+        db = transaction.db
+        job = get(db, job_id)
+        is_unserved = context.options.broker_url and tasks.unserved_lanes(db, [job_id])
+        if jobs.change(db, job_id, is_cancelled=True) and (job.status == "queued" or is_unserved):
+            result = Result.model_validate(job.result) if job.result else _blank(db, job)
+            result.status, result.progress, result.stats.stopped_because = "cancelled", None, "cancelled"
+            finish_in(db, result)
+
+
+def finish(context: AppContext, result: Result) -> None:
+    with context.transaction() as transaction:
+        finish_in(transaction.db, result)
+
+
+def finish_in(db: Connection, result: Result) -> None:
+    if job := jobs.get(db, result.id):
+        result.stats.seconds = _seconds(job)
+        if jobs.finish(db, result.id, result.status, result.model_dump(mode="json")):
+            cite(db, result.passages)
+            figures = {"kind": result.kind, "pages": result.stats.pages_read, "seconds": result.stats.seconds}
+            log.info("Job %s", result.status, extra={"job_id": result.id, "fields": figures})
+
+
+def cite(db: Connection, passages: Sequence[Passage]) -> None:
+    jobs.cite(db, [(page_key(passage.url), passage.model_dump()) for passage in passages])
+
+
+def fail(context: AppContext, job_id: str, code: str, message: str) -> None:
+    with context.transaction() as transaction:
+        if job := jobs.get(transaction.db, job_id):
+            result = _blank(transaction.db, job)
+            result.stats, _ = steps.stored_stats(transaction.db, job_id, are_named=True)
+            result.status, result.error = "failed", Problem(code=code, message=steps.storable(message))
+            finish_in(transaction.db, result)
+
+
+def exists(context: AppContext, job_id: str) -> bool:
+    with context.database.connect() as db:
+        return jobs.get(db, job_id) is not None
+
+
+def get(db: Connection, job_id: str) -> Record:
+    job = jobs.get(db, job_id) if job_id.isalnum() else None
+    if job is None:
+        raise NotFound("unknown_job", f"There is no job {job_id[:40]!r}. `goalcrawl jobs` lists those kept.")
+    return job
+
+
+def snapshots(db: Connection, job_id: str, stored_before: datetime | None = None) -> list[PageSnapshot]:
+    """The pages that a job read, as they were then."""
+    read = {visit.version_id: visit for visit in visits.having(db, job_id, visits.READ) if visit.version_id}
+    if stored_before:
+        read = {id: read[id] for id in pages.stored_before(db, read, stored_before)}
+    return snapshots_of(db, read)
+
+
+def cited_passage(db: Connection, passage_id: str) -> Passage:
+    stored: Mapping[str, Any] | None = jobs.citation(db, passage_id) if passage_id.isalnum() else None
+    if stored is None:
+        message = (
+            f"No result in this store cites a passage {passage_id[:40]!r}. Copy the id from a source line."
+        )
+        raise NotFound("unknown_passage", message)
+    return Passage.model_validate(stored)
+
+
+def _first_task(db: Connection, request: Request) -> str:
+    if isinstance(request, IndexRequest | QueryRequest | SearchRequest | ResearchRequest):
+        return request.kind
+    if isinstance(request, CrawlRequest):
+        is_known = pages.any_stored(db, sites.under(host_of(request.url))) or pages.recall(
+            db, page_key(request.url)
+        )
+        return "recall" if is_known else "crawl"
+    return "crawl"
+
+
+def _blank(db: Connection, job: Record) -> Result:
+    site = sites.find(db, id=job.site_id) if job.site_id else None
+    stats = Stats(max_tokens=job.request.get("max_tokens", 0))
+    goal = job.request.get("goal")
+    return Result(
+        id=job.id, kind=job.kind, status=job.status, goal=goal, site=site and site.name, stats=stats
+    )
+
+
+def _seconds(job: Record) -> float:
+    return round(float((job.now - job.created_at).total_seconds()), 2)

@@ -1,0 +1,49 @@
+"""What a standing worker does unasked: starting what is due, and deleting what is old."""
+
+import logging
+
+from store import pruning, sites, watches
+from store.database import OUTAGES
+from store.errors import StoreError
+from workers.context import AppContext
+from workers.jobs.lifecycle import create
+from workers.models.durations import next_run
+from workers.models.requests import IndexRequest
+
+log = logging.getLogger(__name__)
+
+INTERVAL_S = 3600
+
+
+def start_what_is_due(context: AppContext) -> None:
+    """The next run is counted from now, so any number of missed ones make one."""
+    with context.transaction() as transaction:
+        db = transaction.db
+        for site in sites.due(db):
+            request = IndexRequest.model_validate({**site.request, "max_age": 0})
+            if create(transaction, request, site.is_trusted, site_id=site.id):
+                log.info("Started the scheduled crawl of %s", site.name)
+            sites.change(db, site.id, next_run_at=next_run(site.every, site.now))
+        for watch in watches.due(db):
+            transaction.submit("watch", watch.id, None)
+            watches.change(db, watch.id, next_run_at=next_run(watch.every, watch.now))
+
+
+def tidy(context: AppContext) -> None:
+    """Also asks for the vectors that are missing, as all are once the embedder has been changed."""
+    try:
+        prune(context)
+        with context.transaction() as transaction:
+            transaction.submit("embed", sites.lacking_vectors(context.embedders), None)
+    except (*OUTAGES, StoreError) as error:
+        log.warning("The store was not tidied this time: %s", str(error).partition("\n")[0])
+
+
+def prune(context: AppContext, *, only_if_overdue: bool = False) -> None:
+    with context.database.begin() as db:
+        keep_jobs = context.options.keep_jobs
+        if (not only_if_overdue or pruning.is_overdue(db, keep_jobs)) and (
+            pruned := pruning.prune(db, keep_jobs)
+        ):
+            pruning.drop_unused_vectors(db)
+            log.info("Deleted %d old jobs", pruned)

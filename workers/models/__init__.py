@@ -1,0 +1,1 @@
+"""Requests, results, errors and their text form, which every interface shares."""

@@ -1,0 +1,96 @@
+"""Holding a whole result to its token budget: sources, notes and last line too."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from ranking.cascade import Cascade
+from ranking.passages import Excerpt, Selection, Verdict
+from ranking.ranker import Ranker
+from workers.models.results import Page, Passage, Problem, Result
+
+_SAMPLES = 8
+_SAMPLE_CHARS = 500
+_SLACK = 8  # for the figures of the last line, which change after the count
+
+
+def fit(ranker: Ranker, max_tokens: int, shell: Result, fill: Callable[[int], Result]) -> Result:
+    """`fill` adds content to the shell within a number of tokens, where 0 is no limit."""
+    room = max(max_tokens - ranker.count_tokens(shell.text()) - 2 * _SLACK, 1) if max_tokens else 0
+    while True:
+        result = fill(room)
+        excess = count_returned(ranker, result).stats.tokens_returned + _SLACK - max_tokens
+        if room <= 1 or excess <= 0:
+            return result
+        room = max(room - excess - _SLACK, 1)
+
+
+def fit_by_dropping(ranker: Ranker, result: Result, drop: Callable[[], bool]) -> Result:
+    """`drop` takes the least useful part out of the result, and returns whether there was one."""
+    max_tokens = result.stats.max_tokens or float("inf")
+    while count_returned(ranker, result).stats.tokens_returned + _SLACK > max_tokens and drop():
+        pass
+    return result
+
+
+def count_returned(ranker: Ranker, result: Result) -> Result:
+    for _ in range(3):  # the text holds this very figure
+        tokens = ranker.count_tokens(result.text())
+        if tokens == result.stats.tokens_returned:
+            break
+        result.stats.tokens_returned = tokens
+    return result
+
+
+def estimate_tokens(ranker: Ranker, texts: Iterable[str]) -> int:
+    """Counting all that a crawl reads would take a quarter of its time."""
+    total = 0.0
+    for text in filter(None, texts):
+        stride = max(len(text) // _SAMPLES, _SAMPLE_CHARS)
+        sample = "".join(text[start : start + _SAMPLE_CHARS] for start in range(0, len(text), stride))
+        total += ranker.count_tokens(sample) * len(text) / len(sample)
+    return round(total)
+
+
+def with_passages(
+    ranker: Ranker,
+    cascade: Cascade,
+    max_tokens: int,
+    shell: Result,
+    pages: Mapping[str, Page],
+    verdict: Verdict | None = None,
+) -> Result:
+    """The cascade's best passages. A result that is not finished runs no model for them."""
+    choose = cascade.select if shell.is_finished else cascade.preview
+
+    def fill(room: int) -> Result:
+        selection = choose(room)
+        return _filled(shell, replace(selection, verdict=verdict or selection.verdict), pages)
+
+    return fit(ranker, max_tokens, shell.model_copy(update={"verdict": "answered", "links": []}), fill)
+
+
+def _filled(shell: Result, selection: Selection, pages: Mapping[str, Page]) -> Result:
+    result = shell.model_copy(deep=True)
+    result.verdict = selection.verdict
+    result.passages = list(map(_passage, selection.excerpts))
+    result.pages = [pages[url] for url in dict.fromkeys(excerpt.url for excerpt in selection.excerpts)]
+    missed = [Problem(code=code, message=message) for code, message in selection.degraded]
+    result.stats.degraded[:0] = [problem for problem in missed if problem not in shell.stats.degraded]
+    if selection.verdict == "answered":
+        result.links = []
+    return result
+
+
+def _passage(excerpt: Excerpt) -> Passage:
+    return Passage(
+        id=excerpt.id,
+        url=f"{excerpt.url}#{excerpt.anchor}" if excerpt.anchor else excerpt.url,
+        heading_path=list(excerpt.heading_path),
+        text=excerpt.text,
+        score=round(excerpt.score, 3),
+        start=excerpt.start,
+        end=excerpt.end,
+        prefix=excerpt.prefix,
+        suffix=excerpt.suffix,
+        addresses_ai=excerpt.addresses_ai,
+    )

@@ -1,0 +1,105 @@
+"""Finding a cited passage again in a page that may have changed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from crawler.document import Document
+from workers.models.results import Passage
+
+# Less alike than this, and a text is another passage rather than an edit of the cited one.
+MIN_LIKENESS = 0.5
+_MAX_PLACES_TRIED = 3
+
+# Chinese, Japanese and Korean are compared by the character. Spacing is never a change.
+_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\s\u3040-\u9fff\uac00-\ud7af]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    start: int
+    end: int
+    text: str
+    heading_path: tuple[str, ...]
+    anchor: str
+    is_edited: bool
+
+
+def locate(cited: Passage, document: Document) -> Found | None:
+    """The same words, under the same heading if they stand twice; or else the stretch most like them."""
+    spans = [match.span() for match in _WORD.finditer(document.markdown)]
+    words = [document.markdown[start:end] for start, end in spans]
+    old = _WORD.findall(cited.text)
+    if not old:
+        return None
+    same = [
+        place for place, word in enumerate(words) if word == old[0] and words[place : place + len(old)] == old
+    ]
+    found = [_found(document, spans[place][0], spans[place + len(old) - 1][1], False) for place in same]
+    if found:
+        return min(
+            found, key=lambda f: (list(f.heading_path) != cited.heading_path, abs(f.start - cited.start))
+        )
+    stretch = _most_like(old, words)
+    return stretch and _found(document, spans[stretch[0]][0], spans[stretch[1] - 1][1], True)
+
+
+def word_diff(old: str, new: str, context: int = 8) -> str:
+    """In git's plain form, [-removed-]{+added+}, with long unchanged runs left out."""
+    return " ".join(
+        kept + (f"[-{removed}-]" if removed else "") + (f"{{+{added}+}}" if added else "")
+        for kept, removed, added in word_edits(old, new, context)
+    )
+
+
+def word_edits(old: str, new: str, context: int = 8) -> Iterator[tuple[str, str, str]]:
+    """Each run of words as (kept, removed, added)."""
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    for tag, old_start, old_end, new_start, new_end in _matcher(before, after).get_opcodes():
+        words = after[new_start:new_end]
+        if tag != "equal":
+            yield "", _join(before[old_start:old_end]), _join(words)
+        elif len(words) > 2 * context + 1:
+            yield _join([*words[:context], "…", *words[-context:]]), "", ""
+        else:
+            yield _join(words), "", ""
+
+
+def _most_like(old: list[str], words: list[str]) -> tuple[int, int] | None:
+    best, best_likeness = None, MIN_LIKENESS
+    for start in _likely_starts(old, words):
+        first = max(start - len(old), 0)
+        blocks = _matcher(old, words[first : start + 2 * len(old)]).get_matching_blocks()
+        runs = [block for block in blocks if block.size >= min(3, len(old))]
+        if runs:
+            # Words that were changed at either end are matched by as many new ones.
+            begin = max(first + runs[0].b - runs[0].a, 0)
+            end = min(first + runs[-1].b + len(old) - runs[-1].a, len(words))
+            likeness = _matcher(old, words[begin:end]).ratio()
+            if likeness >= best_likeness:
+                best, best_likeness = (begin, end), likeness
+    return best
+
+
+def _likely_starts(old: list[str], words: list[str]) -> list[int]:
+    """Each pair of words that the page shares with the passage votes for where the passage would start."""
+    places = {pair: place for place, pair in enumerate(pairwise(old))}
+    pairs = enumerate(pairwise(words))
+    votes = Counter(max(place - places[pair], 0) for place, pair in pairs if pair in places)
+    return [start for start, _ in votes.most_common(_MAX_PLACES_TRIED)][::-1]
+
+
+def _found(document: Document, start: int, end: int, is_edited: bool) -> Found:
+    passage = next(passage for passage in document.passages if passage.end > start)
+    return Found(start, end, document.markdown[start:end], passage.heading_path, passage.anchor, is_edited)
+
+
+def _matcher(old: list[str], new: list[str]) -> SequenceMatcher[str]:
+    return SequenceMatcher(None, old, new, autojunk=False)
+
+
+def _join(words: list[str]) -> str:
+    return re.sub(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])", "", " ".join(words))

@@ -1,0 +1,81 @@
+"""What a caller means by a site: its name, its URL, or the start of its pages' URLs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection
+
+from crawler.errors import CrawlError
+from crawler.urls import folder_of, page_key, typed_url
+from store import pages, sites
+from store.rows import Record
+from workers.models.errors import NotFound
+
+_FILE_NAME = re.compile(r"/[^/]*(?:\.(?:x?html?|php|aspx?|jsp|md|txt|pdf|json)|\?.*)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class SiteFilter:
+    site: Record | None
+    folder: str
+    pages: ColumnElement[bool]
+
+
+def site_key(url: str) -> str:
+    """One site, whether it is given as "/docs", "/docs/" or "/docs/start.html"."""
+    key = page_key(url)
+    return folder_of(url) if _FILE_NAME.search(key) else f"{key.rstrip('/')}/"
+
+
+def find_site(db: Connection, name_or_url: str) -> Record | None:
+    if name_or_url.isprintable() and (site := sites.find(db, name=name_or_url)):
+        return site
+    key = _key_of(name_or_url)
+    folder = f"{key.rstrip('/')}/"
+    found = sites.find(db, key=folder) or sites.find(db, folder=folder)
+    if found is None and key:
+        found = sites.find(db, key=site_key(f"http://{key}"))
+        return found if found and page_key(found.request["url"]) == key else None
+    return found
+
+
+def site_named(db: Connection, name_or_url: str) -> Record:
+    site = find_site(db, name_or_url)
+    if site is None:
+        raise _unknown(db, name_or_url)
+    return site
+
+
+def resolve(db: Connection, name_or_url: str, *, may_be_empty: bool = False) -> SiteFilter:
+    if site := find_site(db, name_or_url):
+        return SiteFilter(site, site.folder, sites.in_site(site.id))
+    if key := _key_of(name_or_url):
+        folder = f"{key.rstrip('/')}/"
+        for picked in (sites.under(key), sites.named_like(key)):
+            if pages.any_stored(db, picked):
+                return SiteFilter(None, folder, picked)
+        if may_be_empty and "://" in name_or_url:
+            return SiteFilter(None, folder, sites.under(key))
+    raise _unknown(db, name_or_url)
+
+
+def resolve_all(db: Connection, names_or_urls: Sequence[str]) -> ColumnElement[bool]:
+    return (
+        sites.any_of([resolve(db, name).pages for name in names_or_urls])
+        if names_or_urls
+        else sites.EVERYWHERE
+    )
+
+
+def _key_of(text: str) -> str:
+    try:
+        return page_key(typed_url(text))
+    except CrawlError:
+        return ""
+
+
+def _unknown(db: Connection, name_or_url: str) -> NotFound:
+    known = sites.names(db)
+    hint = f"The sites are: {', '.join(known[:20])}." if known else "Run `goalcrawl index URL` first."
+    return NotFound("unknown_site", f"No site or stored page goes by {name_or_url[:200]!r}. {hint}")

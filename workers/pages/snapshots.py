@@ -1,0 +1,193 @@
+"""A page as the workers hold it, and its way into and out of the store."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Self
+
+from sqlalchemy import Connection
+
+from crawler import items
+from crawler.document import Document, Link, Passage
+from crawler.urls import host_of, page_key
+from ranking.passages import Candidate
+from store import pages
+from store.database import Database
+from store.rows import Record
+from workers.models.results import Page, StoredPage
+
+_OWN_COLUMNS = ("title", "markdown", "passages", "links")
+
+
+@dataclass(frozen=True)
+class PageSnapshot:
+    url: str
+    document: Document
+    checked_at: datetime
+    is_stale: bool = False
+    site: str | None = None
+    asked_as: str = ""  # the URL that led here
+
+    @classmethod
+    def of_row(cls, row: Record, *, is_stale: bool = False, asked_as: str = "") -> Self:
+        return cls(row.url, document_of(row), row.checked_at, is_stale, row.site, asked_as)
+
+    @cached_property
+    def cited(self) -> Page:
+        return Page(
+            url=self.url,
+            title=self.document.title,
+            site=self.site or host_of(self.url),
+            sha256=sha256(self.document.markdown),
+            checked_at=self.checked_at.astimezone(UTC),
+            stale=self.is_stale,
+        )
+
+    def candidates(self, note: str = "") -> Iterator[Candidate]:
+        document = self.document
+        for ordinal, passage in enumerate(document.passages):
+            yield Candidate(
+                self.url,
+                document.title,
+                ordinal,
+                passage.start,
+                document.markdown[passage.start : passage.end],
+                passage.heading_path,
+                passage.anchor,
+                passage.prefix,
+                passage.suffix,
+                passage.kind,
+                passage.addresses_ai,
+                note,
+            )
+
+
+class PostgresPageCache:
+    """What spiders may ask of the store."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get_page(self, url: str) -> items.ResponseInfo | None:
+        with self._database.connect() as db:
+            row = pages.recall(db, page_key(url))
+        return items.ResponseInfo(*row) if row else None
+
+    def get_file(self, url: str) -> items.File | None:
+        with self._database.connect() as db:
+            row = pages.get_file(db, _file_key(url))
+        return items.File(items.ResponseInfo(*row[:-1]), row.body) if row else None
+
+    def save_file(self, url: str, file: items.File) -> None:
+        with self._database.connect() as db:
+            pages.save_file(db, _file_key(url), _receipt(file.receipt), file.body)
+
+
+def save_pages(db: Connection, found: Sequence[items.Page], *, are_current: bool) -> dict[str, int]:
+    """Store page items, and return their versions by key. A stored copy that was just forgotten has none."""
+    by_key = {page_key(page.url): page for page in found}
+    versions = pages.confirm(
+        db, {key: page.receipt.checked_at for key, page in by_key.items() if not page.document}
+    )
+    for key, page in sorted(by_key.items()):
+        if page.document:
+            version = _version(page.document)
+            # An empty shell is not kept as the page, so that it is rendered once there is a browser.
+            is_current = are_current and not page.document.needs_js
+            versions[key] = pages.keep(db, key, _receipt(page.receipt), version, is_current=is_current)
+    if are_current:
+        pages.drop_aliases(
+            db, [key for key, page in by_key.items() if page.source in ("fetched", "revalidated")]
+        )
+        for page in found:
+            if (key := page_key(page.url)) in versions and (
+                aliases := set(map(page_key, page.aliases)) - {key}
+            ):
+                pages.keep_aliases(db, key, aliases)
+                pages.mark_gone(db, sorted(aliases) if page.has_moved else [])
+    return versions
+
+
+def snapshots_of(
+    db: Connection, visits: Mapping[int, Record], *, with_links: bool = False
+) -> list[PageSnapshot]:
+    """From a job's visits, by their versions."""
+    rows = pages.read_versions(db, visits, with_links=with_links)
+    return [
+        PageSnapshot.of_row(row, is_stale=visits[id].source == "stale", asked_as=visits[id].url)
+        for id, row in rows.items()
+    ]
+
+
+def document_of(row: Record) -> Document:
+    about = unpack(row.outline)
+    passages = tuple(
+        Passage(start, end, tuple(path), *rest) for start, end, path, *rest in about.pop("passages")
+    )
+    links = tuple(Link(*link) for link in unpack(row.links)) if "links" in row._fields else ()
+    about = {name: tuple(value) if isinstance(value, list) else value for name, value in about.items()}
+    return Document(row.title, row.markdown, passages, links, **about)
+
+
+def exported(row: Record) -> StoredPage:
+    snapshot = PageSnapshot.of_row(row)
+    document = snapshot.document
+    return StoredPage(
+        **snapshot.cited.model_dump(exclude={"stale"}),
+        language=document.language,
+        description=document.description,
+        content_type=row.content_type,
+        markdown=document.markdown,
+        links=document.link_urls if "links" in row._fields else None,
+        html=document.html or None,
+        source=document.source or None,
+    )
+
+
+def sha256(markdown: str) -> str:
+    return hashlib.sha256(markdown.encode()).hexdigest()
+
+
+def unpack(packed: bytes) -> Any:
+    return json.loads(zlib.decompress(packed))
+
+
+def _pack(value: Any) -> bytes:
+    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), level=1)
+
+
+def _version(document: Document) -> dict[str, Any]:
+    """Passages and links are stored by position, so a new field of theirs goes last and has a default."""
+    about = {f.name: getattr(document, f.name) for f in fields(document) if f.name not in _OWN_COLUMNS}
+    about["passages"] = [
+        (p.start, p.end, p.heading_path, p.anchor, p.prefix, p.suffix, p.kind, p.addresses_ai)
+        for p in document.passages
+    ]
+    outline = _pack(about)
+    links = _pack([(link.url, link.text, link.context, link.in_content) for link in document.links])
+    markdown_hash = sha256(document.markdown)
+    return {
+        "digest": hashlib.sha256(f"{markdown_hash}{document.title}".encode() + outline + links).digest(),
+        "sha256": markdown_hash,
+        "title": document.title,
+        "markdown": document.markdown,
+        "outline": outline,
+        "links": links,
+        "link_urls": _pack(document.link_urls),
+    }
+
+
+def _receipt(receipt: items.ResponseInfo) -> dict[str, Any]:
+    return {
+        name: value.replace("\0", "") if isinstance(value, str) else value
+        for name, value in asdict(receipt).items()
+    }
+
+
+def _file_key(url: str) -> str:
+    """robots.txt holds for one scheme only."""
+    return f"{page_key(url)} {url.partition(':')[0]}"

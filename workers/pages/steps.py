@@ -1,0 +1,103 @@
+"""What became of each URL, and the statistics that follow from it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from crawler.document import Document
+from crawler.errors import CrawlError, Skipped
+from crawler.frontier.frontier import Visit
+from crawler.items import Source
+from crawler.urls import MAX_URL_LENGTH, page_key
+from store import visits
+from store.rows import Record
+from workers.models.results import Problem, Progress, Stats, Step
+
+MAX_LISTED = 100
+
+
+def step_of(visit: Visit, state: str, **outcome: Any) -> Step:
+    about = {"parent": visit.parent, "depth": visit.depth, "score": visit.score, "is_index": visit.is_index}
+    return Step(url=storable(visit.url), state=state, **about, **outcome)
+
+
+def read_step(visit: Visit, source: Source, document: Document | None) -> Step:
+    if document and (document.needs_js or document.warnings):
+        code = "needs_js" if document.needs_js else "page_incomplete"
+        message = " ".join(document.warnings) or "The page has no text, even with its scripts run."
+        return step_of(visit, "stored", source=source, code=code, message=message)
+    return step_of(visit, "stored", source=source)
+
+
+def lost_step(visit: Visit, error: CrawlError) -> Step:
+    state = "skipped" if isinstance(error, Skipped) else "failed"
+    return step_of(visit, state, code=error.code, message=storable(error.message))
+
+
+def visit_key(url: str) -> str:
+    return storable(page_key(url) or url)
+
+
+def storable(text: str) -> str:
+    """A site's index files may name anything, while Postgres takes no NUL, lone surrogate or long key."""
+    return text.replace("\0", "").encode(errors="replace")[:MAX_URL_LENGTH].decode(errors="ignore")
+
+
+def row_of(step: Step, **more: Any) -> dict[str, Any]:
+    return {"key": visit_key(step.url), **step.model_dump(), **more}
+
+
+def step_from(row: Record) -> Step:
+    return Step.model_validate(row, from_attributes=True)
+
+
+def stats_of(steps: Sequence[Step], *, are_named: bool) -> Stats:
+    return _stats([(step, 1) for step in steps], steps, are_named)
+
+
+def stored_stats(db: Connection, job_id: str, *, are_named: bool) -> tuple[Stats, Progress]:
+    tally = visits.tally(db, job_id)
+    remarks = [step_from(row) for row in visits.remarked(db, job_id, 10 * MAX_LISTED)]
+    progress = Progress(
+        pages_waiting=sum(row.total for row in tally if row.state in ("waiting", "open")),
+        pages_unranked=sum(row.total for row in tally if row.state == "stored"),
+    )
+    return _stats([(row, row.total) for row in tally], remarks, are_named), progress
+
+
+def _stats(tally: Iterable[tuple[Step | Record, int]], remarks: Sequence[Step], are_named: bool) -> Stats:
+    """A URL that the caller named and did not get has failed, even if a rule was the reason."""
+    failing = ("failed", "skipped") if are_named else ("failed",)
+    sources: Counter[str | None] = Counter()
+    skipped: Counter[str] = Counter()
+    failures: Counter[str] = Counter()
+    for kind, count in tally:
+        sources[kind.source] += count
+        if kind.state == "skipped":
+            skipped[kind.code or ""] += count
+        if kind.state in failing:
+            failures[kind.code or ""] += count
+    incomplete = [step for step in remarks if step.state in visits.READ and step.message]
+    return Stats(
+        pages_fetched=sources["fetched"],
+        pages_revalidated=sources["revalidated"],
+        pages_reused=sources["reused"] + sources["stale"],
+        skipped=dict(skipped),
+        failures=dict(failures),
+        failed=[_problem(step) for step in remarks if step.state in failing][
+            : None if are_named else MAX_LISTED
+        ],
+        needs_js_urls=[step.url for step in incomplete if step.code == "needs_js"][:MAX_LISTED],
+        # Shells share one cause, so it is told once.
+        degraded=list({step.message: _problem(step) for step in reversed(incomplete)}.values())[:MAX_LISTED],
+    )
+
+
+def with_skipped(stats: Stats, skipped: Mapping[str, int]) -> Stats:
+    return stats.model_copy(update={"skipped": dict(Counter(stats.skipped) + Counter(skipped))})
+
+
+def _problem(step: Step) -> Problem:
+    return Problem(code=step.code or "", message=step.message or "", url=step.url)

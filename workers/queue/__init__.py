@@ -1,0 +1,1 @@
+"""The task queue: named tasks, the outbox, leases and workers."""

@@ -1,0 +1,1 @@
+"""Queries over stored passages, and the cataloguing that makes pages searchable."""

@@ -1,0 +1,1 @@
+"""Watches and the verification of cited passages."""

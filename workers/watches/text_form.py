@@ -1,0 +1,22 @@
+"""The text forms of watches, changes and verifications. As in a result, lines from pages start with ">"."""
+
+from ranking.layout import quote
+from workers.models.results import Change, Verification, Watch
+
+
+def watch_text(watch: Watch) -> str:
+    passages = [f"{passage.url} | id {passage.id}\n{quote(passage.text)}" for passage in watch.passages]
+    state = "" if passages else " Nothing answers it yet, so a first answer will be a change."
+    return "\n\n".join([*passages, f"Watch {watch.id} asks this every {watch.every}.{state}"])
+
+
+def change_text(change: Change) -> str:
+    header = (
+        f"Change {change.id}, {change.found_at:%Y-%m-%d %H:%M %Z}, watch {change.watch_id}: {change.goal}"
+    )
+    return f"{header}\n{change.kind}: {change.url}\n{quote(change.diff or change.after)}"
+
+
+def verification_text(found: Verification) -> str:
+    detail = found.problem.message if found.problem else quote(found.diff)
+    return f"{found.id} {found.status} {found.url}\n{detail}".rstrip()
