@@ -15,6 +15,7 @@ from crawler.readers.html.tree import parse
 from crawler.readers.kinds import Kind, kind_of, media_type
 from crawler.readers.limits import too_deep
 from crawler.readers.markdown import read_markdown
+from crawler.readers.pdf import read_pdf
 from crawler.readers.plain import read_plain
 from crawler.readers.records import read_json
 from crawler.readers.text import clean, one_line
@@ -49,8 +50,6 @@ def _read(body: bytes, url: str, content_type: str, options: ReadOptions) -> Doc
         message = "A selector needs an HTML or Markdown page. Fetch this one without it."
         raise CrawlError("selector_no_match", message, url)
     if kind == "pdf":
-        from crawler.readers.pdf import read_pdf  # loads PDFium
-
         return read_pdf(body, url, options.format)
 
     declaration = content_type

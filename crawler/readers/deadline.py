@@ -46,6 +46,12 @@ def check_time() -> None:
         raise too_slow(limit.url)
 
 
+def seconds_left() -> float:
+    """Until the caller's deadline, for work that waits and so cannot check."""
+    limit = _LIMIT.get()
+    return math.inf if limit is None else max(0, limit.deadline - time.monotonic())
+
+
 def too_slow(url: str) -> Skipped:
     message = (
         f"Reading the page takes more than {MAX_READ_CPU_S} CPU-seconds. Look for a smaller version of it."

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from crawler.document import ReadOptions
+from crawler.readers.deadline import check_time
 from crawler.readers.html import read_html
 from crawler.readers.html.tree import Element, parse
 
@@ -43,6 +44,7 @@ def embedded_texts(root: Element, url: str) -> list[str]:
 
 def _json(source: str | bytes) -> object:
     """None for data that does not parse, which leaves the page an empty shell, and reported as one."""
+    check_time()
     with suppress(ValueError, RecursionError):
         return json.loads(source)
     return None
@@ -62,6 +64,7 @@ def _flight_rows(stream: bytes) -> Iterator[object]:
 
 
 def _prose(value: object) -> Iterator[str]:
+    check_time()
     if isinstance(value, str):
         is_program = "```" not in value and "<pre" not in value and _PROGRAM.search(value)
         is_long = len(value.encode(errors="replace")) >= SENTENCE_BYTES

@@ -5,6 +5,7 @@ from urllib.parse import urljoin, urlsplit
 
 from crawler.document import Link
 from crawler.errors import Skipped
+from crawler.readers.deadline import check_time
 from crawler.readers.limits import MAX_LINKS, MAX_URL_CHARS
 from crawler.readers.text import clean, shorten
 
@@ -57,6 +58,7 @@ class LinkList:
         self._links: dict[tuple[str, str], Link] = {}
 
     def add(self, href: str, text: str = "", context: str = "", in_content: bool = True) -> None:
+        check_time()
         url = self.resolve(href)
         if url and (url, text) not in self._links:
             self._links[url, text] = Link(url, shorten(text, MAX_TEXT_CHARS), context, in_content)

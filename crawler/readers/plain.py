@@ -4,6 +4,7 @@ import re
 
 from crawler.document import Document
 from crawler.readers.blocks import Block, Section
+from crawler.readers.deadline import check_time
 from crawler.readers.limits import MAX_PARTS, too_many
 from crawler.readers.links import LinkList
 from crawler.readers.passages import cut, first_heading
@@ -20,6 +21,7 @@ def read_plain(text: str, url: str) -> Document:
     blocks, section = [], Section()
     levels: dict[tuple[str, str], int] = {}  # as in reStructuredText, by the order in which styles appear
     for paragraph in _PARAGRAPH.findall(text and text + "\n"):
+        check_time()
         if heading := _UNDERLINED.match(paragraph):
             level = levels.setdefault((heading[1], heading[3]), min(len(levels) + 1, 6))
             section = section.after(one_line(heading[2]), "", level)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from crawler.document import Document, Format
 from crawler.readers.blocks import Section
+from crawler.readers.deadline import check_time
 from crawler.readers.layout import Item, Layout
 from crawler.readers.limits import MAX_DEPTH, MAX_PARTS, too_deep, too_many
 from crawler.readers.links import LinkList
@@ -47,6 +48,7 @@ def _decode(text: str, url: str) -> Value:
     while not values or position < len(text):
         if len(values) > MAX_PARTS:
             raise too_many("values", url)
+        check_time()
         value, position = _DECODER.raw_decode(text, position)
         values.append(value)
         while text[position : position + 1].isspace():
@@ -66,6 +68,7 @@ def _is_nested(value: Value) -> bool:
 
 
 def _members(value: Value, key: str) -> list[tuple[str, Value]]:
+    check_time()
     if isinstance(value, list):
         return [(f"{key}[{index}]", item) for index, item in enumerate(value)]
     return list(value) if isinstance(value, tuple) else []

@@ -4,6 +4,7 @@ from functools import cache
 from itertools import islice
 from urllib.parse import urlsplit
 
+from crawler.readers.deadline import check_time
 from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, MAIN, SUSPECT
 from crawler.readers.html.page import Page
 from crawler.readers.html.tree import HEADINGS, Element
@@ -34,6 +35,7 @@ def _is_within(element: Element, outer: Element) -> bool:
 
 
 def _size(page: Page, element: Element) -> int:
+    check_time()
     text = page.text(element)
     return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
 

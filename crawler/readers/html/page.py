@@ -1,5 +1,6 @@
 """A parsed page, with the role of each element that is more than its tag."""
 
+from crawler.readers.deadline import check_time
 from crawler.readers.html.idioms import FLEX, PANEL, PERMALINK, SKIP, TABS, TAG_ROLES
 from crawler.readers.html.roles import REGIONS, role_of
 from crawler.readers.html.tabs import labelled_panels
@@ -27,6 +28,7 @@ class Page:
             self.roles[panel] = PANEL
 
     def _assign(self, element: Element, role: str) -> None:
+        check_time()
         if role in (SKIP, PERMALINK):
             self.skip(element)
         elif role == TABS:
@@ -54,6 +56,7 @@ class Page:
         """The text of an element, less its skipped parts."""
         if element not in self._above_skipped:
             return all_text(element)
+        check_time()
         parts = [element.text or ""]
         for child in element:
             if self.roles.get(child) != SKIP:

@@ -107,7 +107,7 @@ class Spans:
         for number, (row, line) in enumerate(zip(rows, grid, strict=True)):
             for cell in row:
                 self._fill(line, above, number)
-                for column in range(cell.columns):
+                for column in range(max(1, min(cell.columns, MAX_COLSPAN - len(line)))):
                     text = cell.text if not column or number < header_rows else ""
                     if cell.rows > 1:
                         above[len(line)] = (text, number + cell.rows)

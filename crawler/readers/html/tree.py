@@ -8,6 +8,7 @@ from lxml import etree
 from parsel.selector import create_root_node
 
 from crawler.errors import Skipped
+from crawler.readers.deadline import check_time
 from crawler.readers.limits import MAX_ATTRIBUTES, MAX_DEPTH, MAX_PARTS, too_deep, too_many
 
 Element: TypeAlias = etree._Element
@@ -56,6 +57,7 @@ def _check_attributes(source: str, url: str) -> None:
     position = 0
     while (tags := _UP_TO_A_HUGE_TAG.match(source, position)) and tags.end() > position:
         position = tags.end()
+        check_time()
     if position < len(source):
         message = (
             f"An element has more than {MAX_ATTRIBUTES:,} attributes. Look for another version of the page."
@@ -77,11 +79,13 @@ def _place_streamed_parts(root: Element) -> None:
 
 def is_longer(element: Element, chars: int) -> bool:
     """Whether an element's text is longer than `chars`, at a cost that does not grow with the element."""
-    return any(total > chars for total in accumulate(map(len, element.itertext())))
+    sizes = (len(inner.text or "") + len(inner.tail or "") or 1 for inner in element.iterdescendants())
+    return any(total > chars for total in accumulate(sizes, initial=len(element.text or "")))
 
 
 def all_text(element: Element) -> str:
     """The text of an element, hidden parts too."""
     if not len(element):
         return element.text or ""
+    check_time()  # nested elements ask for the same text again and again
     return etree.tostring(element, method="text", encoding="unicode", with_tail=False)

@@ -1,6 +1,7 @@
 """Gathers text into lines as a walk of the tree finds it, and gives each link its context."""
 
 from crawler.document import Format
+from crawler.readers.deadline import check_time
 from crawler.readers.html.tree import Element
 from crawler.readers.layout import Layout
 from crawler.readers.links import CONTEXT_CHARS, around
@@ -18,6 +19,7 @@ class Writer(Layout):
 
     def take_line(self, line_break: str = " ") -> str:
         """The text gathered so far, with white space collapsed as a browser does."""
+        check_time()
         text, self.parts = "".join(self.parts), []
         if LINE_BREAK in text:
             text = line_break.join(filter(None, map(one_line, text.split(LINE_BREAK))))
@@ -34,6 +36,7 @@ class Writer(Layout):
                 break
         start = 0
         for element, text in self.line_links:
+            check_time()
             words = line
             if len(line) > 2 * CONTEXT_CHARS:
                 start = max(start, line.find(text, start, start + 5_000))

@@ -29,3 +29,15 @@ def test_a_reader_with_no_deadline_has_a_limit_of_its_own(monkeypatch):
     with pytest.raises(Skipped) as error:
         read(LONG["text/markdown"], URL, "text/markdown")
     assert error.value.code == "too_slow"
+
+
+@pytest.mark.parametrize("opening", ["", "# "])
+def test_a_million_brackets_are_read(opening):
+    text = f"{opening}{'[' * 1_000_000}x]\n\nSee [this](next.md).\n"
+    document = read(text.encode(), URL, "text/markdown")
+    assert (document.markdown, document.link_urls) == (text, ["http://docs.test/next.md"])
+
+
+def test_every_link_of_a_huge_paragraph_is_found():
+    text = "".join(f"See [![badge](b.svg) page {n}](p{n}.md) too.\n" for n in range(1_500))
+    assert len(read(text.encode(), URL, "text/markdown").links) == 1_500

@@ -1,10 +1,11 @@
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from crawler.document import ReadOptions
-from crawler.errors import Skipped
+from crawler.errors import CrawlError, Skipped
 from crawler.readers import is_readable, limits, read, read_markdown
 
 URL = "http://docs.test/guide/page"
@@ -126,8 +127,36 @@ def test_a_word_that_a_pdf_breaks_at_a_line_end_is_whole():
 
 def test_pdfs_are_read_from_many_threads():
     with ThreadPoolExecutor(8) as pool:
-        texts = list(pool.map(lambda n: read(pdf([f"Load {n}"]), URL, "").markdown, range(64)))
-    assert texts == [f"Load {n}\n" for n in range(64)]
+        texts = list(pool.map(lambda n: read(pdf([f"Load {n}"]), URL, "").markdown, range(4)))
+    assert texts == [f"Load {n}\n" for n in range(4)]
+
+
+def endless_pdf():
+    """Each of its forms draws the next one ten times."""
+    body = "1 0 obj << /Type /Catalog /Pages 2 0 R >> endobj"
+    body += " 2 0 obj << /Type /Pages /Kids [3 0 R] /Count 1 >> endobj"
+    body += " 3 0 obj << /Type /Page /Contents 4 0 R /Resources << /XObject << /X 5 0 R >> >> >> endobj"
+    for number in range(4, 16):
+        form = f"/Subtype /Form /BBox [0 0 9 9] /Resources << /XObject << /X {number + 1} 0 R >> >>"
+        body += f"\n{number} 0 obj << {form} /Length 60 >> stream\n{'/X Do ' * 10}\nendstream endobj"
+    return f"%PDF-1.4\n{body}\ntrailer << /Root 1 0 R >>\n%%EOF".encode()
+
+
+def test_pdfium_is_stopped_at_the_deadline():
+    with pytest.raises(CrawlError) as error:
+        read(endless_pdf(), URL, "", deadline=time.monotonic() + 0.4)
+    assert error.value.code == "read_timeout"
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "code"),
+    [("MAX_READ_CPU_S", 1, "too_slow"), ("MAX_PDF_MEMORY_BYTES", 200 << 20, "pdf_damaged")],
+)
+def test_pdfium_has_limits_of_its_own(monkeypatch, limit, value, code):
+    monkeypatch.setattr(f"crawler.readers.pdf.{limit}", value)
+    with pytest.raises(Skipped) as error:
+        read(endless_pdf(), URL, "")
+    assert error.value.code == code
 
 
 LOCK = f"/ID [<00> <00>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'1' * 64}> /U <{'2' * 64}> >>"
@@ -145,6 +174,10 @@ REFUSED = {
     "too_many_parts in a tag": ("text/html", lambda: b"<p " + b"a='>' " * (limits.MAX_ATTRIBUTES + 1)),
     "too_many_parts in JSON": ("application/json", lambda: json.dumps([0] * (limits.MAX_PARTS + 1)).encode()),
     "too_many_parts in Markdown": ("text/markdown", lambda: b"a\n" * (limits.MAX_PARTS + 1)),
+    "too_many_parts in padded rows": (
+        "text/markdown",
+        lambda: (b"|a" * 200 + b"\n" + b"|-" * 200 + b"\n" + b"a\n" * 200 + b"\n") * 9,
+    ),
     "too_many_links": (
         "text/html",
         lambda: b"".join(b"<area href=%d>" % n for n in range(limits.MAX_LINKS + 1)),

@@ -4,23 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from crawler.document import Document, ReadOptions
 from crawler.readers.blocks import Block, Section
-from crawler.readers.deadline import check_time
 from crawler.readers.html import read_html
 from crawler.readers.html.tree import parse
 from crawler.readers.limits import MAX_PARTS, too_many
 from crawler.readers.links import LinkList, around
+from crawler.readers.markdown.syntax import Syntax
 from crawler.readers.passages import cut, first_heading
 from crawler.readers.text import clean, one_line, shorten
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.token import Token
+
+MAX_HEADING_SOURCE_CHARS = 5_000  # room for a row of badges
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w\"'-]+:)(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"^(title|description):[ \t]*(.*)", re.MULTILINE)
@@ -31,22 +31,6 @@ _CODE_OR_COMMENT = re.compile(
 _STATED_ID = re.compile(r"\{#([\w-]+)\}$")
 _LEAVES = ("heading_open", "paragraph_open", "table_open", "fence", "code_block")
 _DEFAULTS = ReadOptions()
-
-
-@cache
-def _parser(*, html: bool = False, inline: bool = True) -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("js-default", {"html": html})
-    parser.block.ruler.before("table", "time", _check_time, {"alt": ["paragraph", "reference", "blockquote"]})
-    parser.inline.ruler.before("text", "time", _check_time)
-    return parser if inline else parser.disable("inline")
-
-
-def _check_time(*_: object) -> bool:
-    """A rule that matches nothing, and so is tried at every block and every mark."""
-    check_time()
-    return False
 
 
 def read_markdown(text: str, url: str, options: ReadOptions = _DEFAULTS) -> Document:
@@ -61,18 +45,18 @@ def read_markdown(text: str, url: str, options: ReadOptions = _DEFAULTS) -> Docu
     text = text.lstrip("\n").rstrip()
 
     links = LinkList(url)
-    markdown, passages = cut(list(_blocks(text + "\n", links)) if text else [])
+    markdown, passages = cut(list(_blocks(text + "\n", url, links)) if text else [])
     title = fields.get("title") or first_heading(passages)
     document = Document(title, markdown, passages, links.all(), description=fields.get("description", ""))
     if options.select or options.format in ("text", "citations"):
-        page = read_html(parse(f"<main>{_parser(html=True).render(text)}</main>", url), url, options)
+        page = read_html(parse(f"<main>{Syntax(text, url).html()}</main>", url), url, options)
         return replace(document, markdown=page.markdown, passages=page.passages)
     return document
 
 
-def _blocks(text: str, links: LinkList) -> Iterator[Block]:
-    references: dict[str, Any] = {}
-    tokens = _parser(inline=False).parse(text, references)
+def _blocks(text: str, url: str, links: LinkList) -> Iterator[Block]:
+    syntax = Syntax(text, url)
+    tokens = syntax.blocks()
     lines = text.split("\n")
     offsets = [0, *accumulate(len(line) + 1 for line in lines)]
     starts = [index for index, token in enumerate(tokens) if token.type in _LEAVES]
@@ -84,7 +68,7 @@ def _blocks(text: str, links: LinkList) -> Iterator[Block]:
         start = offsets[first] if index != starts[0] else 0
         end = offsets[_lines(tokens[following])[0]] if following < len(tokens) else len(text)
         if token.type == "heading_open":
-            title, anchor = _heading(tokens[index + 1].content, slugs)
+            title, anchor = _heading(tokens[index + 1].content, syntax, slugs)
             section = section.after(title, anchor, int(token.tag[1]))
         block = Block(text[start:end], section)
         if token.type == "fence":
@@ -95,7 +79,7 @@ def _blocks(text: str, links: LinkList) -> Iterator[Block]:
             block.kind, block.head = "table", text[start : offsets[min(first + 2, last)]]
         for inline in tokens[index:following]:
             if inline.type == "inline":
-                block.link_chars += _add_links(inline.content, references, section, links)
+                block.link_chars += _add_links(inline.content, syntax, section, links)
         yield block
 
 
@@ -104,11 +88,11 @@ def _lines(token: "Token") -> Sequence[int]:
     return token.map
 
 
-def _heading(source: str, slugs: Counter[str]) -> tuple[str, str]:
+def _heading(source: str, syntax: Syntax, slugs: Counter[str]) -> tuple[str, str]:
     """Its words, and the id that it states or else the one that GitHub would give it."""
     stated = _STATED_ID.search(source)
     source = source[: stated.start()] if stated else source
-    title = one_line("".join(map(_words, _parser(html=True).parseInline(source)[0].children or [])))
+    title = one_line("".join(map(_words, syntax.inline(source[:MAX_HEADING_SOURCE_CHARS], html=True))))
     slug = stated[1] if stated else re.sub(r"[^\w -]", "", title[:200].lower()).replace(" ", "-")
     slugs[slug] += 1
     return title, slug if slugs[slug] == 1 else f"{slug}-{slugs[slug] - 1}"
@@ -120,12 +104,12 @@ def _words(token: "Token") -> str:
     return "" if token.type == "html_inline" else token.content
 
 
-def _add_links(source: str, references: dict[str, Any], section: Section, links: LinkList) -> int:
+def _add_links(source: str, syntax: Syntax, section: Section, links: LinkList) -> int:
     """Returns how many characters the links take."""
-    if "]" not in source and "://" not in source:
+    if not syntax.may_link(source):
         return 0
     line, spans, start, href = "", [], 0, ""
-    for token in _parser().parseInline(source, references)[0].children or []:
+    for token in syntax.inline(source):
         if token.type == "link_open":
             start, href = len(line), str(token.attrs["href"])
         elif token.type == "link_close":
