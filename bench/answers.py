@@ -23,7 +23,7 @@ from urllib.parse import urljoin, urlsplit
 
 import goalcrawl
 from bench import baselines, sites
-from bench.questions import QUESTIONS, Question, file_of, read_questions
+from bench.questions import QUESTIONS, Question, read_questions
 from bench.report import Outcome, print_report
 from bench.stores import empty_home
 
@@ -38,7 +38,7 @@ class SiteRun:
 
     mode: str
     start_url: str
-    folder: Path
+    site: sites.Site
     budgets: list[int]
     precise: bool
     client: goalcrawl.Client
@@ -49,7 +49,7 @@ class SiteRun:
         if self.mode == "query":
             self.client.index([self.start_url], name=urlsplit(self.start_url).netloc)
         elif self.mode == "bm25":
-            self._bm25 = baselines.Bm25(baselines.site_passages(self.folder))
+            self._bm25 = baselines.Bm25(baselines.site_passages(self.site.folder()))
         elif self.peer and self.mode == "crawl4ai":
             self.peer.crawl(urljoin(self.start_url, "/robots.txt"), "warm up")
         else:
@@ -71,7 +71,7 @@ class SiteRun:
         if self.mode == "query":
             result = self.client.query(goal, sites=[urlsplit(self.start_url).netloc], **options)
         elif self.mode == "fetch":
-            urls = [urljoin(self.start_url, f"/{path}") for path in question.answer_paths]
+            urls = [self.site.url_of(path, self.start_url) for path in question.answer_paths]
             result = self.client.fetch(urls, goal=goal, **options)
         else:
             result = self.client.crawl(self.start_url, goal, **options)
@@ -110,7 +110,9 @@ class SiteRun:
             mode=self.mode,
             max_tokens=max_tokens,
             answerable=bool(question.needs),
-            fetched=question.is_fetched_in(set(map(file_of, requests))) if self.mode in CRAWLS else None,
+            fetched=question.is_fetched_in(set(map(self.site.file_of, requests)))
+            if self.mode in CRAWLS
+            else None,
             present=question.is_answered_by(passages),
             on_top=question.is_answered_by(passages[: len(question.needs)]),
             tokens=baselines.count_tokens(result.text() if result else "\n".join(passages)),
@@ -148,7 +150,7 @@ def run(questions: list[Question], args: argparse.Namespace) -> Iterator[Outcome
                 SiteRun(
                     mode,
                     urls[mode][name],
-                    catalog[name].folder(),
+                    catalog[name],
                     args.max_tokens,
                     args.precise,
                     client,

@@ -17,7 +17,7 @@ from contextlib import AsyncExitStack
 from itertools import cycle
 from pathlib import Path
 from statistics import median, quantiles
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 import aiohttp
 import mcp
@@ -52,6 +52,7 @@ def questions_of(args: argparse.Namespace) -> list[Question]:
 async def fetch(args: argparse.Namespace) -> None:
     """Every question counts for the answers. Only pages new to the process count for the time."""
     questions, seen, seconds, present = questions_of(args), set(), [], Counter()
+    catalog = sites.read_catalog()
     with (
         sites.served((each.site for each in questions), args.latency_ms) as starts,
         serve_demo_site() as demo,
@@ -62,7 +63,8 @@ async def fetch(args: argparse.Namespace) -> None:
             await call(agent, "fetch", urls=[demo], goal="What is this site about?")
             peer.fetch([demo], "What is this site about?")
             for question in questions:
-                urls = [urljoin(starts[question.site], f"/{path}") for path in question.answer_paths]
+                site = catalog[question.site]
+                urls = [site.url_of(path, starts[question.site]) for path in question.answer_paths]
                 started = time.perf_counter()
                 text = await call(agent, "fetch", urls=urls, goal=question.question, max_tokens=1000)
                 ours = time.perf_counter() - started

@@ -16,7 +16,7 @@ from statistics import mean, median
 import numpy as np
 
 from bench import sites
-from bench.questions import QUESTIONS, Question, file_of, read_questions
+from bench.questions import QUESTIONS, Question, read_questions
 from crawler.document import Document
 from crawler.errors import CrawlError
 from crawler.frontier.frontier import Frontier, Visit
@@ -59,15 +59,15 @@ def _document(file: Path, url: str) -> Document | None:
 
 
 def walk(question: Question, site: sites.Site) -> CrawlSummary:
-    visits = [Visit(f"http://docs.invalid/{site.start}")]
+    visits = [Visit(f"http://docs.invalid{site.base}{site.start}")]
     scorer = LinkScorer(Goal(question.question))
     frontier = Frontier(Scope(visits[0].url), scorer, None)
     result = CrawlSummary(question)
     while visits:
-        result.paths += [file_of(visit.url) for visit in visits]
+        result.paths += [site.file_of(visit.url) for visit in visits]
         if question.is_fetched_in(result.paths):
             break
-        files = [site.folder() / file_of(visit.url) for visit in visits]
+        files = [site.folder() / site.file_of(visit.url) for visit in visits]
         documents = [None if v.is_index else _document(f, v.url) for v, f in zip(visits, files, strict=True)]
         started = time.process_time()
         for visit, file, document in zip(visits, files, documents, strict=True):
@@ -82,15 +82,15 @@ def walk(question: Question, site: sites.Site) -> CrawlSummary:
                 *(v.url for v in visits if not v.is_index),
                 *(link.url for link, _ in frontier.best_unread(500)),
             ]
-            result.choices.append(_choice(question, scorer, urls))
+            result.choices.append(_choice(question, site, scorer, urls))
     return result
 
 
-def _choice(question: Question, scorer: LinkScorer, urls: list[str]) -> Choice:
+def _choice(question: Question, site: sites.Site, scorer: LinkScorer, urls: list[str]) -> Choice:
     rows = {page: row for row, page in enumerate(scorer.page_scores())}
     urls = [url for url in urls if page_key(url) in rows]
     evidence = np.stack([values[0] for values in scorer.evidence().values()], axis=1)
-    answers = [question.is_fetched_in([file_of(url)]) for url in urls]
+    answers = [question.is_fetched_in([site.file_of(url)]) for url in urls]
     return Choice(evidence[[rows[page_key(url)] for url in urls]], np.array(answers))
 
 

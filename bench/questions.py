@@ -3,6 +3,9 @@
     python -m bench.questions check FILE      confirm that all evidence stands on its page
     python -m bench.questions seal FILE       print the file with each quotation replaced by its digest
 
+questions.jsonl holds the benchmark. pages-only.jsonl holds questions that name a page and no evidence,
+which serve only to measure link choice.
+
 A question is answered when each of its `needs` is met, and a need is met when any one piece of its
 evidence stands in the passages. Only letters and digits are compared, so Markdown marks, link targets,
 case and white space make no difference. A question with no needs has no answer on its site.
@@ -21,7 +24,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
@@ -94,12 +96,6 @@ def read_questions(path: Path = QUESTIONS) -> list[Question]:
         )
         for entry in entries
     ]
-
-
-def file_of(url: str) -> str:
-    """The file that a site serves for a URL, as evidence names it."""
-    path = unquote(urlsplit(url).path)
-    return (f"{path}index.html" if path.endswith("/") else path).lstrip("/")
 
 
 def _digest(text: str) -> str:

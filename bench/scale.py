@@ -27,7 +27,7 @@ from sqlalchemy import func, select
 
 import goalcrawl
 from bench import baselines, sites
-from bench.questions import file_of, read_questions
+from bench.questions import read_questions
 from bench.stores import empty_home, postgres_cpu_s
 from ranking.passages import Goal
 from store import sites as stored_sites
@@ -84,7 +84,7 @@ def vectors(args: argparse.Namespace) -> None:
 
 
 def retrieval(args: argparse.Namespace) -> None:
-    questions = read_questions(Path(__file__).with_name("held-out.jsonl"))
+    questions = read_questions()
     goals = [Goal(question.question) for question in questions if question.site == "jdk"]
     medians = []
     with sites.served(["jdk"]) as urls, empty_home() as home, goalcrawl.Client(home=home) as client:
@@ -122,7 +122,7 @@ def _in_a_new_process(name: str, url: str, times: int) -> list[TaskContext]:
 
 
 def _index(name: str, url: str, times: int) -> list[TaskContext]:
-    folder, runs = sites.read_catalog()[name].folder(), []
+    site, runs = sites.read_catalog()[name], []
     with empty_home() as home, goalcrawl.Client(home=home, **NO_VECTORS) as client:
         client.fetch(url)  # imports and starts everything, as the peer does before it is timed
         client.forget(url)
@@ -131,7 +131,7 @@ def _index(name: str, url: str, times: int) -> list[TaskContext]:
             before = time.process_time() + postgres_cpu_s(home)
             stats = client.index(url).stats
             cpu_s = time.process_time() + postgres_cpu_s(home) - before
-            files = {folder / file_of(path) for path in sites.take_log(url)}
+            files = {site.folder() / site.file_of(path) for path in sites.take_log(url)}
             megabytes = sum(file.stat().st_size for file in files if file.is_file()) / 1e6
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
             runs.append(TaskContext(stats.pages_read, stats.pages_fetched, megabytes, cpu_s, peak_mb))

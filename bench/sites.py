@@ -1,15 +1,19 @@
-"""Serve real documentation sites, unpacked from Debian's packages, on loopback.
+"""Serve real documentation sites, unpacked from Debian, npm and PyPI packages, on loopback.
 
     python -m bench.sites fetch [SITE...]     download and unpack (needs `apt-get update` once)
     python -m bench.sites serve [SITE...]     print each site's start URL and serve until interrupted
 
-Sites are named in sites.json. Each server keeps connections alive, answers If-Modified-Since, and
-hands over the requests that it saw at /__log, so a crawler's own counts need no trust.
+Sites are named in sites.json, whose entries have the fields of `Site`. Each server behaves as a static
+host does: it keeps connections alive, answers If-Modified-Since, serves a.html at /a, redirects /a to /a/
+for a/index.html, and answers a missing page with the site's 404.html. It lists the requests that it saw
+at /__log, so a crawler's own counts need not be trusted.
 """
 
 import argparse
 import json
 import os
+import posixpath
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,7 +25,8 @@ from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import urljoin
+from typing import Literal
+from urllib.parse import quote, unquote, urljoin, urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 CATALOG = Path(__file__).with_name("sites.json")
@@ -31,34 +36,64 @@ CACHE = Path(os.environ.get("DOC_SITES_DIR", Path.home() / ".cache" / "doc-sites
 @dataclass(frozen=True)
 class Site:
     package: str
-    root: str
-    start: str
+    root: str  # the site's folder inside the package
+    start: str = "index.html"  # relative to `base`
+    base: str = "/"  # the URL path that the site was built for
+    source: Literal["debian", "npm", "pypi"] = "debian"
+    version: str = ""  # Debian serves one version of a package, so its sites have none
+    generator: str = ""
+    modern: bool = False  # made with a generator or theme that new projects choose today
 
     def folder(self) -> Path:
         """The site's files, downloaded and unpacked on first use."""
-        unpacked = CACHE / self.package
+        name = self.package.replace("/", "+")
+        unpacked = CACHE / (f"{name}@{self.version}" if self.version else name)
         if not unpacked.exists():
             CACHE.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-                subprocess.run(["apt-get", "download", "-qq", self.package], cwd=scratch, check=True)
-                subprocess.run(
-                    ["dpkg", "-x", next(Path(scratch).glob("*.deb")), "x"], cwd=scratch, check=True
-                )
-                Path(scratch, "x").rename(unpacked)
+                self._unpack(Path(scratch).resolve()).rename(unpacked)
         return unpacked / self.root
+
+    def file_of(self, url: str) -> str:
+        """The file that a URL leads to, named as evidence names it. Empty for a URL outside the site."""
+        path = unquote(urlsplit(url).path)
+        if not f"{path}/".startswith(self.base):
+            return ""
+        folder, name = self.folder(), path[len(self.base) :]
+        candidates = (name, f"{name}.html", posixpath.join(name, "index.html"))
+        return next((each for each in candidates if (folder / each).is_file()), name)
+
+    def url_of(self, file: str, start_url: str) -> str:
+        """The URL of one of the site's files, on the server of `start_url`."""
+        return urljoin(start_url, self.base + quote(file))
+
+    def _unpack(self, scratch: Path) -> Path:
+        run = partial(subprocess.run, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+        tree = scratch / "package"  # the name that npm's archives use
+        if self.source == "debian":
+            run(["apt-get", "download", "-qq", self.package])
+            run(["dpkg", "-x", next(scratch.glob("*.deb")), tree])
+        elif self.source == "npm":
+            run(["npm", "pack", "--loglevel=error", f"{self.package}@{self.version}"])
+            run(["tar", "xzf", next(scratch.glob("*.tgz"))])
+        else:
+            wheel_only = ["--no-deps", "--only-binary=:all:", "--ignore-requires-python"]
+            run(["pip", "download", *wheel_only, f"{self.package}=={self.version}"])
+            shutil.unpack_archive(next(scratch.glob("*.whl")), tree, "zip")
+        return tree
 
 
 def read_catalog(path: Path = CATALOG) -> dict[str, Site]:
-    entries = json.loads(path.read_text(encoding="utf-8"))
-    return {name: Site(entry["package"], entry["root"], entry["start"]) for name, entry in entries.items()}
+    return {name: Site(**entry) for name, entry in json.loads(path.read_text(encoding="utf-8")).items()}
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, root: Path, latency_ms: float = 0, port: int = 0) -> None:
+    def __init__(self, root: Path, latency_ms: float = 0, port: int = 0, base: str = "/") -> None:
         super().__init__(("127.0.0.1", port), partial(Handler, directory=str(root)))
         self.latency_s = latency_ms / 1000
+        self.base = base
         self.seen: list[str] = []
 
     def handle_error(self, request: object, client_address: object) -> None:
@@ -73,23 +108,42 @@ class Handler(SimpleHTTPRequestHandler):
     def do_GET(self) -> None:
         if self.path == "/__log":
             seen, self.server.seen = self.server.seen, []
-            body = json.dumps(seen).encode()
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+            self._send(200, "application/json", json.dumps(seen).encode())
         else:
             self.server.seen.append(self.path)
             time.sleep(self.server.latency_s)
             super().do_GET()
 
+    def translate_path(self, path: str) -> str:
+        path, base = urlsplit(path).path, self.server.base
+        if not f"{path}/".startswith(base):
+            return ""  # no such file
+        file = super().translate_path(path[len(base) - 1 :])
+        is_clean_url = path.startswith(base) and not Path(file).is_file() and Path(f"{file}.html").is_file()
+        return f"{file}.html" if is_clean_url else file
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        page = Path(self.directory, "404.html")
+        if code == 404 and page.is_file():
+            self._send(404, "text/html", page.read_bytes())
+        else:
+            super().send_error(code, message, explain)
+
     def log_message(self, format: str, *args: object) -> None:
         pass
 
+    def _send(self, status: int, content_type: str, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
-def serve(root: Path, latency_ms: float = 0, port: int = 0) -> Server:
+
+def serve(root: Path, latency_ms: float = 0, port: int = 0, base: str = "/") -> Server:
     """Serve a folder from a background thread; port 0 picks a free one."""
-    server = Server(root, latency_ms, port)
+    server = Server(root, latency_ms, port, base)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server
 
@@ -138,8 +192,8 @@ def main() -> None:
         if args.action == "fetch":
             print(name, site.folder())
         else:
-            server = serve(site.folder(), args.latency_ms)
-            print(name, f"http://127.0.0.1:{server.server_port}/{site.start}", flush=True)
+            server = serve(site.folder(), args.latency_ms, base=site.base)
+            print(name, f"http://127.0.0.1:{server.server_port}{site.base}{site.start}", flush=True)
     if args.action == "serve":
         threading.Event().wait()
 
