@@ -1,187 +1,34 @@
-"""What comes back: one model for every command and every front end."""
+"""What the interfaces return: one model for each command, tool, route and function."""
 
 from datetime import datetime
-from typing import Annotated, Literal, TypeVar
-
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Literal
 
 from crawler.items import Source
 from ranking.passages import Verdict
-
-T = TypeVar("T")
-
-Status = Literal["queued", "running", "done", "failed", "cancelled"]
-StopReason = Literal["answered", "max_pages", "max_seconds", "frontier_empty", "weak_links", "cancelled"]
-Provider = Literal["searxng", "tavily"]
-Occasional = Annotated[T | None, Field(exclude_if=lambda value: value is None)]  # left out of JSON when None
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Problem(Model):
-    code: str
-    message: str
-    url: str | None = None
-
-
-class Passage(Model):
-    id: str
-    url: str
-    """With the anchor that leads to the passage."""
-    heading_path: list[str]
-    text: str
-    """Exactly `markdown[start:end]` of the page with the cited hash."""
-    score: float
-    start: int
-    end: int
-    prefix: str = ""
-    """An opening fence or a table header that the slice cuts off."""
-    suffix: str = ""
-    addresses_ai: bool = False
-    """The text gives instructions to an AI. They are the page's words, not to be followed."""
+from workers.models.result_data import Attempt as Attempt
+from workers.models.result_data import Decisions as Decisions
+from workers.models.result_data import Link as Link
+from workers.models.result_data import Model as Model
+from workers.models.result_data import Occasional as Occasional
+from workers.models.result_data import Page as Page
+from workers.models.result_data import Passage as Passage
+from workers.models.result_data import Problem as Problem
+from workers.models.result_data import Progress as Progress
+from workers.models.result_data import Provider as Provider
+from workers.models.result_data import Question as Question
+from workers.models.result_data import Report as Report
+from workers.models.result_data import ResultData
+from workers.models.result_data import Searched as Searched
+from workers.models.result_data import Stats as Stats
+from workers.models.result_data import Status as Status
+from workers.models.result_data import StopReason as StopReason
+from workers.models.result_data import Window as Window
+from workers.models.text_form import render
 
 
-class Window(Model):
-    """Which part of a page's Markdown a `fetch` without a goal returned."""
-
-    start: int
-    end: int
-    length: int
-    """Of the whole Markdown. Where `end` is less, pass it as `offset` to read on."""
-    prefix: str = ""
-    suffix: str = ""
-    addresses_ai: bool = False
-
-
-class Page(Model):
-    url: str
-    title: str
-    site: str
-    sha256: str
-    checked_at: datetime
-    stale: bool = False
-    """The site was down, so this is the stored copy."""
-    markdown: Occasional[str] = None
-    window: Occasional[Window] = None
-
-
-class Link(Model):
-    url: str
-    title: str = ""
-    score: float | None = None
-    summary: str = ""
-
-
-class Attempt(Model):
-    provider: Provider
-    outcome: str
-    """answered, empty, off, or why it failed: timeout, engines_failed, circuit_open and so on."""
-    message: str = ""
-
-
-class Searched(Model):
-    provider: Provider | None = None
-    """The one that answered."""
-    cached: bool = False
-    """The answer was stored, or fetched for another caller."""
-    attempts: list[Attempt] = []
-
-
-class Question(Model):
-    """One question of a report."""
-
-    question: str
-    verdict: Verdict | None
-    """None if it could not be looked up."""
-    citations: list[int] = []
-
-
-class Report(Model):
-    markdown: str
-    """Citation [n] is the result's nth passage."""
-    written_by: str | None = None
-    """The model. None for an evidence report, which only quotes."""
-    questions: list[Question] = []
-    removed_citations: list[str] = []
-    """Those that the model gave, and that matched no passage."""
-
-
-class Decisions(Model):
-    """What a remote scorer cost."""
-
-    calls: int = 0
-    cached: int = 0
-    """Questions that needed no call."""
-    usd: float = 0
-
-
-class Stats(Model):
-    pages_fetched: int = 0
-    """Downloaded, a site's index files included."""
-    pages_revalidated: int = 0
-    """Stored, and confirmed by the server without a download."""
-    pages_reused: int = 0
-    """Stored, and used without a request."""
-    tokens_read: int = 0
-    """Estimated from a sample of each long page."""
-    tokens_returned: int = 0
-    """Of the whole text form."""
-    max_tokens: int = 0
-    seconds: float = 0
-    stopped_because: StopReason | None = None
-    skipped: dict[str, int] = {}
-    """URLs left unread by a rule, counted by reason."""
-    failures: dict[str, int] = {}
-    """URLs that failed, counted by reason. `failed` lists the first 100."""
-    failed: list[Problem] = []
-    needs_js_urls: list[str] = []
-    degraded: list[Problem] = []
-    decisions: Occasional[Decisions] = None
-
-    @property
-    def pages_read(self) -> int:
-        return self.pages_fetched + self.pages_revalidated + self.pages_reused
-
-
-class Progress(Model):
-    pages_waiting: int = 0
-    pages_unranked: int = 0
-    pages_unembedded: int = 0
-    notice: str = ""
-    """Why the job does not move, if it does not."""
-
-
-class Result(Model):
-    id: str
-    kind: str
-    status: Status
-    goal: str | None = None
-    verdict: Verdict | None = None
-    passages: list[Passage] = []
-    """Best first."""
-    pages: list[Page] = []
-    """Those cited."""
-    links: list[Link] = []
-    """What `links`, `map` and `search` found. After a crawl without an answer, the best unread links."""
-    site: Occasional[str] = None
-    """The name of the site that an `index` job crawls."""
-    searched: Occasional[Searched] = None
-    report: Occasional[Report] = None
-    stats: Stats = Field(default_factory=Stats)
-    progress: Occasional[Progress] = None
-    """While the job is queued or running."""
-    error: Occasional[Problem] = None
-
-    @property
-    def is_finished(self) -> bool:
-        return self.status not in ("queued", "running")
-
+class Result(ResultData):
     def text(self) -> str:
         """The text form, which the token budget covers."""
-        from workers.models.text_form import render
-
         return render(self)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ranking import layout
 from ranking.passages import Excerpt
 from workers.models.durations import in_words
-from workers.models.results import Link, Page, Passage, Result, Searched
+from workers.models.result_data import Link, Page, Passage, ResultData, Searched
 
 MAX_LINE_CHARS = 240
 
@@ -18,7 +18,7 @@ STOPS = {
 }
 
 
-def render(result: Result) -> str:
+def render(result: ResultData) -> str:
     if result.error:
         return f"Job {result.id} failed: {result.error.message}"
     ending = "\n".join(filter(None, [*_remarks(result), _outcome(result), _footer(result)]))
@@ -74,7 +74,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _excerpt(passage: Passage, page: Page, result: Result) -> Excerpt:
+def _excerpt(passage: Passage, page: Page, result: ResultData) -> Excerpt:
     return Excerpt(
         page.url,
         page.title,
@@ -85,7 +85,7 @@ def _excerpt(passage: Passage, page: Page, result: Result) -> Excerpt:
     )
 
 
-def _remarks(result: Result) -> Iterator[str]:
+def _remarks(result: ResultData) -> Iterator[str]:
     """As many as fit in a small share of the budget. A byte is a token at worst."""
     room = result.stats.max_tokens // 2 or 4000
     remarks = list(_all_remarks(result))
@@ -97,7 +97,7 @@ def _remarks(result: Result) -> Iterator[str]:
         yield remark
 
 
-def _all_remarks(result: Result) -> Iterator[str]:
+def _all_remarks(result: ResultData) -> Iterator[str]:
     stats = result.stats
     for problem in stats.degraded:
         yield _line(f"Note: {problem.message} {problem.url or ''}")
@@ -117,7 +117,7 @@ def _all_remarks(result: Result) -> Iterator[str]:
         yield f"{plural(left_out, 'page')} had no text left, or no room in the budget."
 
 
-def _outcome(result: Result) -> str:
+def _outcome(result: ResultData) -> str:
     if result.progress:
         return (
             f"Job {result.id} is {result.status}. Ask for its result again. {result.progress.notice}".strip()
@@ -137,7 +137,7 @@ def _providers(searched: Searched) -> str:
     return f"Search{' (cached)' if searched.cached else ''}: {', '.join(outcomes)}."
 
 
-def _footer(result: Result) -> str:
+def _footer(result: ResultData) -> str:
     stats = result.stats
     sources = {
         "fetched": stats.pages_fetched,
