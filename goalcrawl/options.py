@@ -16,13 +16,22 @@ class JobOptions(TypedDict, total=False):
     on_progress: Callable[[Result], None] | None
 
 
-class QueryOptions(JobOptions, total=False):
+class RankedOptions(JobOptions, total=False):
     max_tokens: int
     keywords: Sequence[str]
     precise: bool
 
 
-class LiveOptions(QueryOptions, total=False):
+class HintOptions(TypedDict, total=False):
+    expect: str | None  # your guess at the answer, as the site might word it; only a search aid
+    questions: Sequence[str]  # the goal's parts, each as a question of its own
+
+
+class QueryOptions(RankedOptions, HintOptions):
+    pass
+
+
+class LiveOptions(RankedOptions, total=False):
     max_age: Duration
     max_seconds: float
     no_store: bool
@@ -41,11 +50,11 @@ class RoamingOptions(LiveOptions, total=False):
     exclude: Sequence[str]
 
 
-class CrawlOptions(RoamingOptions, ScorerOptions):
+class CrawlOptions(RoamingOptions, HintOptions, ScorerOptions):
     pass
 
 
-class FetchOptions(LiveOptions, ScorerOptions, total=False):
+class FetchOptions(LiveOptions, HintOptions, ScorerOptions, total=False):
     offset: int
     format: Literal["markdown", "raw", "text", "citations"]
     select: str | None
@@ -71,7 +80,7 @@ class SearchOptions(LiveOptions, total=False):
     providers: Sequence[Provider]
 
 
-class ResearchOptions(QueryOptions, total=False):
+class ResearchOptions(RankedOptions, total=False):
     questions: Sequence[str]
     sites: Sequence[str]
     max_pages: int

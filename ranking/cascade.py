@@ -12,7 +12,7 @@ from ranking.scoring.candidate_pool import CandidatePool
 from ranking.scoring.model_scorer import ModelScorer, VectorSource
 from ranking.scoring.ranking import Ranking
 from ranking.scoring.score_cache import ScoreCache
-from ranking.text.goals import goal_parts, is_bare_name
+from ranking.text.goals import is_bare_name, parts_of
 from ranking.text.language import is_english
 from ranking.trimmer import trim
 from ranking.verdict import SETTLED, verdict_of
@@ -51,7 +51,7 @@ class Cascade:
         memo: dict[str, float] | None,
         judge: PassageScorer | None,
     ) -> None:
-        parts = goal_parts(goal.text)
+        parts = [part.question for part in parts_of(goal)]
         self._goal = goal
         self._goal_is_english = is_english(goal.text)
         self._pool = CandidatePool(goal, parts, corpus)

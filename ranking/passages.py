@@ -26,6 +26,8 @@ class Goal:
     text: str
     keywords: tuple[str, ...] = ()  # synonyms or exact terms, from the caller
     precise: bool = False  # spend more on the models
+    expect: str = ""  # the answer as the site might word it: a search aid, never evidence
+    questions: tuple[str, ...] = ()  # the goal's parts, if the caller gave them apart
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,12 @@ MaxTokens = Annotated[int, Option(help="The budget for all that is printed; 0 is
 Keywords = Annotated[
     list[str] | None, Option("--keywords", "-k", help="Synonyms or exact terms, with commas between.")
 ]
+Expect = Annotated[
+    str | None, Option(help="Your guess at the answer, as the site might word it. It only guides the search.")
+]
+Questions = Annotated[
+    list[str] | None, Option("--question", "-q", help="One part of a goal that has several. May be repeated.")
+]
 Precise = Annotated[bool, Option("--precise", help="Rerank more passages: slower, and a little better.")]
 MaxAge = Annotated[str, Option(help="Use stored pages up to this age; 0 asks the server each time.")]
 NoStore = Annotated[bool, Option("--no-store", help="Use no database, and write no page or goal to disk.")]

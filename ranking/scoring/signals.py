@@ -11,7 +11,7 @@ from ranking.models.lexicon import Lexicon, WordMatcher, bundled_lexicon
 from ranking.models.static import bundled_table, embed_static, mean_vectors
 from ranking.passages import Candidate, Goal, content_hash
 from ranking.scoring.priors import handicaps
-from ranking.text.goals import names_in
+from ranking.text.goals import names_in, parts_of
 from ranking.text.terms import goal_terms, terms
 
 Scores = NDArray[np.float64]
@@ -41,11 +41,11 @@ class Signals:
 class SignalReader:
     def __init__(self, goal: Goal, parts: Sequence[str], lexicon: Lexicon) -> None:
         keywords = " ".join(goal.keywords)
-        queries = [f"{part} {keywords}".strip() for part in parts]
+        queries = [f"{part.question} {part.hint}".strip() for part in parts_of(goal)]
         self._goal_text = f"{goal.text} {keywords}"
         self._vectors = embed_static(queries)
         self._matcher = matcher = WordMatcher(lexicon, queries)
-        wanted = [[*goal_terms(part), *terms(keywords)] for part in parts]
+        wanted = [[*goal_terms(query), *terms(keywords)] for query in queries]
         names = list(map(names_in, parts))
         self.terms = list(dict.fromkeys(chain(*wanted, matcher.terms, *names)))
         self._columns = {term: column for column, term in enumerate(self.terms)}

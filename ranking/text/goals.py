@@ -1,11 +1,13 @@
 """Splits a goal that asks several things, so that each can be ranked and answered apart."""
 
 import re
+from dataclasses import dataclass
 
+from ranking.passages import Goal
 from ranking.text.language import is_english
 from ranking.text.terms import content_terms, terms
 
-MAX_PARTS = 3
+MAX_PARTS = 8  # each costs model time and a share of the budget
 MAX_GOAL_CHARS = 2000  # the models read far less, and each term is a column of the pool
 
 _ASKS = r"(?:how|what|which|where|when|why|who|is|are|does|do|can|should|will)\b"
@@ -17,15 +19,57 @@ _BETWEEN_PARTS = re.compile(
         |[，；](?:再|然后|另外|还有|以及|并且)""",
     re.VERBOSE,
 )
-_LEANS_BACK = re.compile(r"\b(?:it|its|they|them|their|this|these|those|that one)\b|它|这", re.IGNORECASE)
+_ITEM_NUMBER = re.compile(
+    r"(?:^|(?<=[\s:：;；,，?？。]))(?:[(（]([1-9a-h])[)）]|([1-9a-h])\)|([1-9])(?:\.\s|、))\s*"
+)
+_ITEM_END = re.compile(r"(?:[,;，；]?\s+and|[,;，；])$")
+_BETWEEN_CLAUSES = re.compile(r"(?<=[.;!?])\s+|(?<=[。；])")
+_REFERS_BACK = re.compile(r"\b(?:it|its|they|them|their|this|these|those|that one)\b|它|这", re.IGNORECASE)
 _IDENTIFIER = r"\b(?:[A-Za-z]+_\w+|[A-Za-z]+[A-Z]\w+|[A-Za-z]\w+(?=\())"
 _NAME = re.compile(rf"{_IDENTIFIER}|(?<=[a-z,] )[A-Z][a-z]{{2,}}", re.ASCII)
 _NAME_AMONG_OTHER_LANGUAGES = re.compile(_IDENTIFIER, re.ASCII)  # German capitalises every noun
 
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One question of a goal, which is ranked and answered by itself."""
+
+    question: str
+    hint: str = ""  # what the goal's `expect` says about this question, and its keywords
+
+
+def parts_of(goal: Goal) -> list[Part]:
+    """The caller's `questions`, or else those of the goal's text, each with its hint."""
+    questions = goal_parts(goal.text)
+    if goal.questions:
+        # A part of the goal that the caller's questions pass over must still be answered.
+        covered = set(content_terms(" ".join(goal.questions)))
+        left_out = [part for part in questions if covered.isdisjoint(content_terms(part))]
+        questions = list(dict.fromkeys([*goal.questions, *filter(content_terms, left_out)]))
+    hints = _share_out(goal.expect, questions)
+    return [
+        Part(question, " ".join([hint, *goal.keywords]).strip()[:MAX_GOAL_CHARS])
+        for question, hint in zip(questions, hints, strict=True)
+    ]
+
+
+def _share_out(expect: str, questions: list[str]) -> list[str]:
+    """Each clause goes to the questions that share the most terms with it, which may be all of them."""
+    asked = [set(content_terms(question)) for question in questions]
+    shares: list[list[str]] = [[] for _ in questions]
+    for clause in _BETWEEN_CLAUSES.split(expect):
+        overlaps = [len(question.intersection(terms(clause))) for question in asked]
+        for share, overlap in zip(shares, overlaps, strict=True):
+            if overlap == max(overlaps):
+                share.append(clause)
+    return [" ".join(share) or expect for share in shares]
+
+
 def goal_parts(text: str) -> list[str]:
     """The questions of a goal. One that makes no sense alone ("and who added it?") stays with the last."""
     text = " ".join(text[:MAX_GOAL_CHARS].split())
+    if items := _numbered_items(text):
+        return items
     spans = [(0, len(text))]
     for gap in _BETWEEN_PARTS.finditer(text):
         start = spans[-1][0]
@@ -34,10 +78,27 @@ def goal_parts(text: str) -> list[str]:
             len(spans) < MAX_PARTS
             and _stands_alone(before)
             and _stands_alone(after)
-            and not _LEANS_BACK.search(after)
+            and not _REFERS_BACK.search(after)
         ):
             spans[-1:] = [(start, gap.start()), (gap.end(), len(text))]
     return [text[start:end] for start, end in spans]
+
+
+def _numbered_items(text: str) -> list[str]:
+    """ "In psql: (1) ... (2) ..." gives each item, after the words that introduce the list."""
+    marks: list[re.Match[str]] = []
+    for mark in _ITEM_NUMBER.finditer(text):
+        if len(marks) < MAX_PARTS and mark[mark.lastindex or 0] in (
+            str(len(marks) + 1),
+            "abcdefgh"[len(marks)],
+        ):
+            marks.append(mark)
+    if len(marks) < 2:
+        return []
+    ends = [*(mark.start() for mark in marks[1:]), len(text)]
+    items = [_ITEM_END.sub("", text[mark.end() : end].strip()) for mark, end in zip(marks, ends, strict=True)]
+    lead_in = text[: marks[0].start()]
+    return [lead_in + item for item in items] if all(map(content_terms, items)) else []
 
 
 def _stands_alone(text: str) -> bool:

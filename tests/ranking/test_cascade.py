@@ -54,6 +54,11 @@ def test_keywords_lead_to_a_passage_that_the_goal_does_not(cheap_ranker):
     assert "zstd" in texts(started(cheap_ranker, Goal("How do I save room?", ("zstd",))))[0]
 
 
+def test_expect_leads_to_a_passage_that_the_goal_does_not(cheap_ranker):
+    goal = Goal("How do I save room?", expect="Files are compressed with zstd.")
+    assert "zstd" in texts(started(cheap_ranker, goal))[0]
+
+
 def test_an_absent_answer_is_not_found_in_few_tokens(ranker):
     selection = started(ranker, "How do I bake sourdough bread?", [*STORAGE, *NETWORK, *filler(20)]).select(
         2000

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ranking.models.static import embed_static
-from ranking.passages import Candidate
+from ranking.passages import Candidate, Goal
 from ranking.text.bm25 import idf, saturated
-from ranking.text.goals import goal_parts
+from ranking.text.goals import Part, goal_parts, parts_of
 from ranking.text.language import is_english
 from ranking.text.terms import goal_terms, terms
 
@@ -71,11 +71,35 @@ def test_search_text_names_the_page_and_drops_markup():
         ("What does the spread operator do and which version added it?", 1),
         ("difference between merge and rebase", 1),
         ("Why is the build slow? What can I do?", 1),
+        ("1. Default port 2. Log rotation 3. Backups", 3),
+        ("a) the default port, b) log rotation", 2),
+        ("What does chmod(1) pass to chmod(2) and f(a) to g(b)?", 1),
+        ("Upgrade from 1. 5 to 3. 0", 1),
+        ("Is it (1) or (2)?", 1),
         ("", 1),
     ],
 )
 def test_a_goal_is_split_only_into_questions_that_stand_alone(goal, parts):
     assert len(goal_parts(goal)) == parts
+
+
+def test_numbered_parts_keep_the_words_that_introduce_them():
+    goal = "In psql: (1) list tables, and (2) time a query"
+    assert goal_parts(goal) == ["In psql: list tables", "In psql: time a query"]
+
+
+def test_each_question_gets_its_own_clause_of_expect_and_all_keywords():
+    questions = ("Which port is used?", "How are logs rotated?")
+    goal = Goal("Ports and logs", ("tcp",), expect="The port is 80; logs rotate daily.", questions=questions)
+    assert parts_of(goal) == [
+        Part(questions[0], "The port is 80; tcp"),
+        Part(questions[1], "logs rotate daily. tcp"),
+    ]
+
+
+def test_a_part_that_the_questions_pass_over_is_still_asked():
+    goal = Goal("Which port is used, and how do I rotate logs?", questions=("What is the default port?",))
+    assert [part.question for part in parts_of(goal)] == [*goal.questions, "how do I rotate logs?"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from operator import not_
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -24,6 +26,7 @@ from crawler.frontier.scope import Patterns
 from crawler.search.hits import MAX_HITS, MAX_QUERY_CHARS, Query, Recency
 from crawler.urls import host_of, page_key, typed_url
 from ranking.passages import Goal
+from ranking.text.goals import MAX_PARTS
 from workers.models.durations import LONGEST, seconds_of
 from workers.models.errors import BadRequest, translated
 from workers.models.results import Provider
@@ -148,6 +151,31 @@ class _Ranked(_Request):
         return Goal(self.goal, self.keywords, self.precise) if self.goal else None
 
 
+class _Hinted(_Ranked):
+    # Left out of the JSON when empty, so that a request without hints keeps its key.
+    expect: Line | None = Field(
+        None,
+        exclude_if=not_,
+        description="Your guess at the answer, in a sentence as the site might word it. Only a search aid",
+    )
+    questions: Annotated[tuple[GoalText, ...], Field(max_length=MAX_PARTS), BeforeValidator(_several)] = (
+        Field(
+            (), exclude_if=not_, description="If the goal asks several things: each as a question of its own"
+        )
+    )
+
+    @model_validator(mode="after")
+    def _has_a_goal(self) -> Self:
+        if not self.goal and (self.expect or self.questions):
+            raise BadRequest("bad_request", "`expect` and `questions` refine a goal. Give the goal too.")
+        return self
+
+    @property
+    def ranking_goal(self) -> Goal | None:
+        goal = super().ranking_goal
+        return goal and replace(goal, expect=self.expect or "", questions=self.questions)
+
+
 class _Live(_Ranked):
     max_age: Age = 3600
     max_seconds: Seconds = 45
@@ -167,7 +195,7 @@ class _Scored(_Live):
     max_decision_usd: Annotated[float, Field(ge=0, le=5)] = 0.05
 
 
-class CrawlRequest(_Roaming, _Scored):
+class CrawlRequest(_Hinted, _Roaming, _Scored):
     kind: Literal["crawl"] = "crawl"
     goal: GoalText
 
@@ -184,7 +212,7 @@ class LinksRequest(_Live):
     limit: Annotated[int, Field(ge=1, le=100_000)] = 50
 
 
-class FetchRequest(_Scored):
+class FetchRequest(_Hinted, _Scored):
     kind: Literal["fetch"] = "fetch"
     urls: Annotated[
         tuple[Line, ...], Field(max_length=MAX_URLS), BeforeValidator(_several), AfterValidator(_ours(_urls))
@@ -206,7 +234,7 @@ class FetchRequest(_Scored):
         return self
 
 
-class QueryRequest(_Ranked):
+class QueryRequest(_Hinted):
     kind: Literal["query"] = "query"
     goal: GoalText
     sites: Annotated[tuple[Line, ...], Field(max_length=100), BeforeValidator(_several)] = ()

@@ -49,7 +49,9 @@ def retrieve(context: AppContext, goal: Goal, where: ColumnElement[bool], kind: 
         ids = [id for group in groups for id in group.ids]
         if not ids:
             return found
-        terms = list(dict.fromkeys(goal_terms(" ".join([goal.text, *goal.keywords]))))
+        terms = list(
+            dict.fromkeys(goal_terms(" ".join([goal.text, *goal.keywords, goal.expect, *goal.questions])))
+        )
         found.corpus = Corpus(*retrieval.frequencies(db, ids, terms))
         hits = _by_terms(db, ids, found.corpus) + _by_vectors(context, db, goal, groups, found)
         near = {

@@ -20,7 +20,13 @@ READS_STORE = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True)
 STOPS = ToolAnnotations(read_only_hint=False, idempotent_hint=True, open_world_hint=False)
 
-_RANKED = {"keywords": TEXTS, "max_tokens": NUMBER}
+# Each tool says it again, since a client may load one tool without the others.
+_RANKED = {
+    "expect": TEXT | {"description": "Always give: your guess at the answer, worded as the docs would"},
+    "questions": TEXTS | {"description": "goal's parts, if several"},
+    "keywords": TEXTS,
+    "max_tokens": NUMBER,
+}
 
 
 def tool(name: str, about: str, hints: ToolAnnotations, needed: dict[str, Any], /, **optional: Any) -> Tool:
@@ -34,8 +40,7 @@ TOOLS = [
     tool(
         "crawl",
         "Answer a question from a site when you do not know the page: follows the best links from url. "
-        "keywords (synonyms, exact API names) help a lot. Defaults: 2000 tokens, 30 pages, "
-        "max_age 1h (0 rechecks).",
+        "Defaults: 2000 tokens, 30 pages, max_age 1h (0 rechecks).",
         READS_WEB,
         {"url": TEXT, "goal": TEXT},
         **_RANKED,
@@ -44,7 +49,7 @@ TOOLS = [
     ),
     tool(
         "fetch",
-        "Read pages you know. With goal: only the passages that answer; keywords help. Without: the text "
+        "Read pages you know. With goal: only the passages that answer. Without: the text "
         "in order, from offset. Or give just around, a passage id, to read its section.",
         READS_WEB,
         {},
@@ -56,7 +61,7 @@ TOOLS = [
     ),
     tool(
         "query",
-        "Answer from stored pages, offline. Fastest: use it for sites already indexed. keywords help.",
+        "Answer from stored pages, offline. Fastest: use it for sites already indexed.",
         READS_STORE,
         {"goal": TEXT},
         sites=TEXTS,
