@@ -50,7 +50,7 @@ class Seen:
 class Site:
     """`pages` maps a path to HTML, a Reply, or a function of the handler, which may write its own reply."""
 
-    def __init__(self, host="127.0.0.1", ssl_context=None):
+    def __init__(self, host="127.0.0.1", ssl_context=None, port=0):
         self.pages: dict[str, str | Reply | Callable] = {}
         self.fallback = Reply("Not found", 404)
         self.seen: list[Seen] = []
@@ -59,7 +59,7 @@ class Site:
         self.is_closed = False
         self._at_once = 0
         self._lock = threading.Lock()
-        self._server = _Server((host, 0), _Handler)
+        self._server = _Server((host, port), _Handler)
         self._server.site = self
         if ssl_context:
             self._server.socket = ssl_context.wrap_socket(self._server.socket, server_side=True)
