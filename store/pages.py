@@ -4,7 +4,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Label,
+    Select,
+    bindparam,
+    delete,
+    func,
+    select,
+    union_all,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among, unnested
@@ -21,14 +32,19 @@ _RECALL = union_all(
     select(*pages.c[_RECEIPT]).where(pages.c.key == bindparam("key"), _IS_THERE),
 ).limit(1)
 
-site_name = (
-    select(sites.c.name)
-    .join_from(sites, site_pages)
-    .where(site_pages.c.page_id == pages.c.id)
-    .order_by(func.length(sites.c.folder).desc())
-    .limit(1)
-    .scalar_subquery()
-    .label("site")
+
+def _of_its_site(value: ColumnElement[Any], label: str) -> Label[Any]:
+    """A value from the innermost site that holds the page, or null."""
+    holders = select(value).join_from(sites, site_pages).where(site_pages.c.page_id == pages.c.id)
+    return holders.order_by(func.length(sites.c.folder).desc()).limit(1).scalar_subquery().label(label)
+
+
+site_name = _of_its_site(sites.c.name, "site")
+site_health = _of_its_site(
+    func.jsonb_build_object(
+        "state", sites.c.state, "cause", sites.c.cause, "last_good_at", sites.c.last_good_at
+    ),
+    "site_health",
 )
 
 
@@ -162,6 +178,6 @@ def _versions(with_links: bool) -> Select[*tuple[Any, ...]]:
     columns = versions.c["page_id", "sha256", "title", "markdown", "outline"]
     links = [versions.c.links] if with_links else []
     about = pages.c["url", "checked_at", "content_type"]
-    return select(versions.c.id.label("version_id"), *columns, *links, *about, site_name).join_from(
-        versions, pages
-    )
+    return select(
+        versions.c.id.label("version_id"), *columns, *links, *about, site_name, site_health
+    ).join_from(versions, pages)

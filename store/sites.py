@@ -69,10 +69,18 @@ def names(db: Connection) -> Sequence[str]:
     return db.scalars(select(sites.c.name).order_by(sites.c.name)).all()
 
 
-def half_read(db: Connection) -> Sequence[Record]:
-    """The sites with no finished crawl. One that ended at its page budget counts as finished."""
-    finished = select(jobs).where(jobs.c.site_id == sites.c.id, jobs.c.status == "done")
-    return db.execute(select(sites).where(~finished.exists()).order_by(sites.c.name)).all()
+def not_complete(db: Connection, where: ColumnElement[bool], site_ids: Collection[int]) -> Sequence[Record]:
+    """The sites in any other state that have one of these ids, or hold a page that `where` selects."""
+    holds_one = select(site_pages).join(pages).where(site_pages.c.site_id == sites.c.id, where).exists()
+    found = select(sites).where(sites.c.state != "complete", among(sites.c.id, site_ids) | holds_one)
+    return db.execute(found.order_by(sites.c.name)).all()
+
+
+def set_state(db: Connection, site_id: int, state: str, cause: str) -> Record:
+    """Record how a crawl ended, and return the site."""
+    good = {"last_good_at": func.now()} if state in ("complete", "partial") else {}
+    changed = update(sites).filter_by(id=site_id).values(state=state, cause=cause, **good)
+    return db.execute(changed.returning(sites)).one()
 
 
 def keep(db: Connection, key: str, **columns: Any) -> Record:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -113,6 +113,9 @@ sites = Table(
     _needed("is_trusted", Boolean),
     Column("every", Text),
     Column("next_run_at", _TIME),  # null while paused
+    _needed("state", Text, "partial"),  # complete, partial, held or failing
+    _needed("cause", Text, "The first crawl has not finished."),  # empty while the state is complete
+    Column("last_good_at", _TIME),  # when the last crawl ended that was neither held nor failing
 )
 
 site_pages = Table(

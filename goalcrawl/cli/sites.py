@@ -90,7 +90,7 @@ def index(
 
 @app.command()
 def sites(as_json: flags.Json = False) -> None:
-    """List sites, with their pages, vectors and schedules."""
+    """List sites, with their state, pages, vectors and schedules."""
     with connected(as_json) as client:
         _show_sites(client.sites(), as_json)
 
@@ -153,12 +153,25 @@ def _show_sites(found: list["Site"], as_json: bool) -> None:
     if as_json:
         show_list("sites", found)
     else:
-        header = ("name", "pages", "vectors", "last run", "status", "every", "next run", "URL")
+        header = (
+            "name",
+            "state",
+            "pages",
+            "vectors",
+            "last good",
+            "last run",
+            "status",
+            "every",
+            "next run",
+            "URL",
+        )
         rows = [
             (
                 s.name,
+                s.state,
                 f"{s.pages:,}",
                 _vectors(s),
+                s.last_good_at,
                 s.last_run_at,
                 s.status,
                 s.every,
@@ -168,6 +181,9 @@ def _show_sites(found: list["Site"], as_json: bool) -> None:
             for s in found
         ]
         show_table(header, rows, "No sites yet. Add one with `goalcrawl index URL`.")
+        for site in found:
+            if site.cause:
+                say(f"{site.name} is {site.state}: {site.cause}")
     _warn_of_waiting(found)
 
 

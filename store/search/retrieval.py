@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, case, cast, func, literal, select, union_all
 from sqlalchemy.dialects.postgresql import BIT
 
-from store.pages import site_name
+from store.pages import site_health, site_name
 from store.rows import Record, among, array_of, unnested
 from store.search.catalog import is_behind, signs, term_id
 from store.tables import pages, passages, postings, site_pages, sketches, vectors, versions
@@ -104,7 +104,10 @@ def read_passages(
 
 def read_pages(db: Connection, ids: Iterable[int]) -> dict[int, Record]:
     about = select(
-        *pages.c["id", "url", "checked_at", "version_id"], *versions.c["title", "sha256"], site_name
+        *pages.c["id", "url", "checked_at", "version_id"],
+        *versions.c["title", "sha256"],
+        site_name,
+        site_health,
     )
     current = about.join(versions, versions.c.id == pages.c.version_id).where(among(pages.c.id, ids))
     return {row.id: row for row in db.execute(current)}

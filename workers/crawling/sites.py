@@ -123,4 +123,7 @@ def _site(row: Record, has_scheduler: bool) -> Site:
         job_id=row.job_id,
         status=row.status,
         notice=NO_SCHEDULER if row.next_run_at and not has_scheduler else "",
+        state=row.state,
+        cause=row.cause,
+        last_good_at=row.last_good_at,
     )

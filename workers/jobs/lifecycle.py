@@ -23,7 +23,7 @@ from workers.models.requests import (
     goal_key,
     start_urls,
 )
-from workers.models.results import Passage, Problem, Result, Stats
+from workers.models.results import Passage, Problem, Result, SiteHealth, Stats
 from workers.pages import steps
 from workers.pages.site_filter import resolve
 from workers.pages.snapshots import PageSnapshot, snapshots_of
@@ -136,6 +136,9 @@ def fail(context: AppContext, job_id: str, code: str, message: str) -> None:
             result = _blank(transaction.db, job)
             result.stats, _ = steps.stored_stats(transaction.db, job_id, are_named=True)
             result.status, result.error = "failed", Problem(code=code, message=steps.storable(message))
+            if job.site_id and not job.finished_at:
+                site = sites.set_state(transaction.db, job.site_id, "failing", result.error.message)
+                result.site_health = SiteHealth.model_validate(site, from_attributes=True)
             finish_in(transaction.db, result)
 
 

@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 StopReason = Literal["answered", "max_pages", "max_seconds", "frontier_empty", "weak_links", "cancelled"]
+SiteState = Literal["complete", "partial", "held", "failing"]
 Provider = Literal["searxng", "tavily"]
 Occasional = Annotated[T | None, Field(exclude_if=lambda value: value is None)]  # left out of JSON when None
 
@@ -54,6 +55,17 @@ class Window(Model):
     addresses_ai: bool = False
 
 
+class SiteHealth(Model):
+    """How far a site's stored pages can be trusted."""
+
+    state: SiteState
+    """`partial`: pages may be missing. `held`: the last crawl was refused. `failing`: it mostly failed."""
+    cause: str = ""
+    """Why the state is not `complete`."""
+    last_good_at: datetime | None = None
+    """When the last complete or partial crawl ended."""
+
+
 class Page(Model):
     url: str
     title: str
@@ -61,7 +73,9 @@ class Page(Model):
     sha256: str
     checked_at: datetime
     stale: bool = False
-    """The site was down, so this is the stored copy."""
+    """The site was down or served a notice in place of the page, so this is the stored copy."""
+    site_health: Occasional[SiteHealth] = None
+    """If the page belongs to an indexed site."""
     markdown: Occasional[str] = None
     window: Occasional[Window] = None
 
@@ -166,6 +180,8 @@ class ResultData(Model):
     """What `links`, `map` and `search` found. After a crawl without an answer, the best unread links."""
     site: Occasional[str] = None
     """The name of the site that an `index` job crawls."""
+    site_health: Occasional[SiteHealth] = None
+    """That site's state after the crawl."""
     searched: Occasional[Searched] = None
     report: Occasional[Report] = None
     stats: Stats = Field(default_factory=Stats)

@@ -19,6 +19,8 @@ from workers.models.result_data import Question as Question
 from workers.models.result_data import Report as Report
 from workers.models.result_data import ResultData
 from workers.models.result_data import Searched as Searched
+from workers.models.result_data import SiteHealth as SiteHealth
+from workers.models.result_data import SiteState as SiteState
 from workers.models.result_data import Stats as Stats
 from workers.models.result_data import Status as Status
 from workers.models.result_data import StopReason as StopReason
@@ -75,6 +77,12 @@ class Site(Model):
     """Of its latest crawl."""
     status: Status | None
     notice: str = ""
+    state: SiteState = "complete"
+    """`partial`: pages may be missing. `held`: the last crawl was refused. `failing`: it mostly failed."""
+    cause: str = ""
+    """Why the state is not `complete`."""
+    last_good_at: datetime | None = None
+    """When the last complete or partial crawl ended."""
 
 
 class Forgotten(Model):

@@ -1,11 +1,12 @@
 """A result as an agent reads it. Lines from pages start with ">", and all others are ours."""
 
 from collections.abc import Iterator, Mapping
+from datetime import UTC
 
 from ranking import layout
 from ranking.passages import Excerpt
 from workers.models.durations import in_words
-from workers.models.result_data import Link, Page, Passage, ResultData, Searched
+from workers.models.result_data import Link, Page, Passage, ResultData, Searched, SiteHealth
 
 MAX_LINE_CHARS = 240
 
@@ -64,6 +65,12 @@ def link_line(link: Link) -> str:
     return f"- {score}{'%20'.join(link.url.split())}" + (f" > {words}" if words else "")
 
 
+def health_line(name: str, health: SiteHealth) -> str:
+    at = health.last_good_at
+    last_good = f"last good crawl {at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if at else "no good crawl yet"
+    return f"Site {name} is {health.state} ({last_good}). {health.cause}".rstrip()
+
+
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(
         f"{count:,} {reason}" for reason, count in sorted(counts.items(), key=lambda pair: -pair[1])
@@ -101,6 +108,10 @@ def _all_remarks(result: ResultData) -> Iterator[str]:
     stats = result.stats
     for problem in stats.degraded:
         yield _line(f"Note: {problem.message} {problem.url or ''}")
+    if result.kind != "query":  # a query lists these under `degraded`, and only a query misses pages
+        for name, health in {page.site: page.site_health for page in result.pages}.items():
+            if health and health.state in ("held", "failing"):
+                yield _line(f"Note: {health_line(name, health)}")
     if stats.needs_js_urls:
         yield _line(f"{plural(len(stats.needs_js_urls), 'page')} had no text without JavaScript.")
     if result.kind == "crawl" and result.links:

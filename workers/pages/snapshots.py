@@ -18,7 +18,7 @@ from ranking.passages import Candidate
 from store import pages
 from store.database import Database
 from store.rows import Record
-from workers.models.results import Page, StoredPage
+from workers.models.results import Page, SiteHealth, StoredPage
 
 _OWN_COLUMNS = ("title", "markdown", "passages", "links")
 
@@ -31,10 +31,12 @@ class PageSnapshot:
     is_stale: bool = False
     site: str | None = None
     asked_as: str = ""  # the URL that led here
+    site_health: SiteHealth | None = None
 
     @classmethod
     def of_row(cls, row: Record, *, is_stale: bool = False, asked_as: str = "") -> Self:
-        return cls(row.url, document_of(row), row.checked_at, is_stale, row.site, asked_as)
+        health = row.site_health and SiteHealth.model_validate(row.site_health)
+        return cls(row.url, document_of(row), row.checked_at, is_stale, row.site, asked_as, health)
 
     @cached_property
     def cited(self) -> Page:
@@ -45,6 +47,7 @@ class PageSnapshot:
             sha256=sha256(self.document.markdown),
             checked_at=self.checked_at.astimezone(UTC),
             stale=self.is_stale,
+            site_health=self.site_health,
         )
 
     def candidates(self, note: str = "") -> Iterator[Candidate]:
@@ -137,7 +140,7 @@ def exported(row: Record) -> StoredPage:
     snapshot = PageSnapshot.of_row(row)
     document = snapshot.document
     return StoredPage(
-        **snapshot.cited.model_dump(exclude={"stale"}),
+        **snapshot.cited.model_dump(exclude={"stale", "site_health"}),
         language=document.language,
         description=document.description,
         content_type=row.content_type,

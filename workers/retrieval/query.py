@@ -131,5 +131,10 @@ def _by_vectors(
 def _page(row: Record) -> Page:
     site = row.site or host_of(row.url)
     return Page(
-        url=row.url, title=row.title, site=site, sha256=row.sha256, checked_at=row.checked_at.astimezone(UTC)
+        url=row.url,
+        title=row.title,
+        site=site,
+        sha256=row.sha256,
+        checked_at=row.checked_at.astimezone(UTC),
+        site_health=row.site_health,
     )

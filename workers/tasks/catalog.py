@@ -5,8 +5,9 @@ from store.rows import Record
 from store.search import catalog
 from workers.crawling.crash_isolation import try_each_page
 from workers.jobs.lifecycle import finish_in
-from workers.models.results import Result
+from workers.models.results import Result, SiteHealth
 from workers.pages import steps
+from workers.pages.site_health import state_after
 from workers.queue.task_context import TaskContext
 from workers.retrieval.cataloguing import BATCH, catalogue, entry_of
 
@@ -41,6 +42,9 @@ def _finish(task: TaskContext, job: Record) -> None:
     if stats.stopped_because == "cancelled":
         result.status = "cancelled"
     with context.transaction() as transaction:
+        if site and result.status == "done":
+            site = sites.set_state(transaction.db, site.id, *state_after(stats))
+            result.site_health = SiteHealth.model_validate(site, from_attributes=True)
         finish_in(transaction.db, result)
         if site and result.status == "done":
             pruning.drop_earlier_frontiers(transaction.db, site.id, job.id)

@@ -1,11 +1,7 @@
 """Answer a goal from stored passages, with no network."""
 
-from collections.abc import Iterator
-
-from sqlalchemy import ColumnElement, Connection
-
 from crawler.frontier.frontier import Visit
-from store import pages, sites, tasks, visits
+from store import sites, tasks, visits
 from store.search import catalog
 from workers.jobs.lifecycle import finish
 from workers.models.errors import NotFound
@@ -13,6 +9,7 @@ from workers.models.requests import QueryRequest
 from workers.models.results import Problem, Result, Stats
 from workers.pages import budget, steps
 from workers.pages.site_filter import resolve_all
+from workers.pages.site_health import site_warnings
 from workers.queue.task_context import TaskContext
 from workers.retrieval.cataloguing import catch_up
 from workers.retrieval.query import retrieve
@@ -33,7 +30,7 @@ def run(task: TaskContext) -> None:
     found = retrieve(context, goal, where)
     with context.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
-        found.degraded += _unfinished_crawls(db, where)
+        found.degraded += site_warnings(db, request.sites, where)
     if is_behind:
         message = "Some pages were stored a moment ago and are not searchable yet. Ask again soon."
         found.degraded.append(Problem(code="pages_pending", message=message))
@@ -58,13 +55,3 @@ def run(task: TaskContext) -> None:
         if found.lacks_vectors and not tasks.depths(transaction.db).get("rank-batch"):
             transaction.submit("embed", sites.lacking_vectors(context.embedders), job.id)
     finish(context, result)
-
-
-def _unfinished_crawls(db: Connection, where: ColumnElement[bool]) -> Iterator[Problem]:
-    for site in sites.half_read(db):
-        if pages.any_stored(db, where & sites.in_site(site.id)):
-            message = (
-                f"The crawl of {site.name} has not finished, so pages may be missing. "
-                "If it has stopped, index that site again to resume."
-            )
-            yield Problem(code="crawl_unfinished", message=message)
