@@ -15,5 +15,10 @@ USER goalcrawl
 WORKDIR /data
 ENV GOALCRAWL_HOME=/data GOALCRAWL_MODELS_DIR=/models/graphs HF_HOME=/models/hub
 
+# The models are part of the image, so a container needs no access to the hub.
+# --build-arg MODELS=all adds the multilingual pair, and MODELS= leaves all of them to their first use.
+ARG MODELS=english
+RUN if [ -n "$MODELS" ]; then goalcrawl doctor --models "$MODELS"; fi
+
 ENTRYPOINT ["goalcrawl"]
 CMD ["--help"]

@@ -7,11 +7,13 @@ from pydantic import BaseModel
 from crawler.errors import CrawlError
 from goalcrawl._doctor_services import State, examine_services
 from goalcrawl._runtime.runtime import Runtime
-from ranking.passages import Candidate, Goal
+from ranking.passages import Goal
 from store import health, tasks
 from workers.models.errors import GoalcrawlError
 from workers.models.text_form import plural
 from workers.queue.registry import LANES, QUEUES
+
+Check = Callable[[Runtime], tuple[State, str]]
 
 
 class Finding(BaseModel):
@@ -21,23 +23,31 @@ class Finding(BaseModel):
 
 
 def examine(runtime: Runtime, *, contact: bool = False) -> list[Finding]:
-    checks: dict[str, Callable[[Runtime], tuple[State, str]]] = {
+    checks: dict[str, Check] = {
         "mode": _mode,
         "store": _store,
         "workers": _workers,
         "models": _models,
         "browser": _browser,
     }
-    findings = []
-    for name, check in checks.items():
-        try:
-            with runtime.explained():
-                state, detail = check(runtime)
-        except GoalcrawlError as error:
-            state, detail = "failed", error.message
-        findings.append(Finding(name=name, state=state, detail=detail))
+    findings = [_finding(runtime, name, check) for name, check in checks.items()]
     services = examine_services(runtime.context.options.remote, contact=contact)
     return findings + [Finding(name=name, state=state, detail=detail) for name, state, detail in services]
+
+
+def examine_models(runtime: Runtime, *, multilingual: bool) -> list[Finding]:
+    """Downloads and builds them, with no store: for an image, or before going offline."""
+    checks = {"models": _models} | ({"multilingual": _multilingual_models} if multilingual else {})
+    return [_finding(runtime, name, check) for name, check in checks.items()]
+
+
+def _finding(runtime: Runtime, name: str, check: Check) -> Finding:
+    try:
+        with runtime.explained():
+            state, detail = check(runtime)
+    except GoalcrawlError as error:
+        state, detail = "failed", error.message
+    return Finding(name=name, state=state, detail=detail)
 
 
 def _mode(runtime: Runtime) -> tuple[State, str]:
@@ -69,17 +79,20 @@ def _workers(runtime: Runtime) -> tuple[State, str]:
 
 
 def _models(runtime: Runtime) -> tuple[State, str]:
+    return _try(runtime, runtime.settings.embedder, runtime.settings.reranker, "Do the models run?")
+
+
+def _multilingual_models(runtime: Runtime) -> tuple[State, str]:
     settings = runtime.settings
-    cascade = runtime.context.ranker.start(Goal("Do the models load?"))
-    cascade.add([Candidate("doctor", "", 0, 0, "The models load.")])
-    problems = [message for _, message in cascade.select(0).degraded]
-    runtime.context.ranker.embedder_for("")
-    names = f"{settings.embedder or 'no embedder'} and {settings.reranker or 'no reranker'}"
-    if problems:
-        return "failed", " ".join(problems)
+    return _try(runtime, settings.multilingual_embedder, settings.multilingual_reranker, "模型能运行吗？")
+
+
+def _try(runtime: Runtime, embedder: str, reranker: str, text: str) -> tuple[State, str]:
+    runtime.context.ranker.load(embedder, reranker)
+    runtime.context.ranker.score_texts(Goal(text), [text])
     return (
         "ok",
-        f"{names}, in {settings.models_dir}",
+        f"{embedder or 'no embedder'} and {reranker or 'no reranker'}, in {runtime.settings.models_dir}",
     )
 
 

@@ -34,6 +34,14 @@ class Ranker:
         with suppress(RankingError):
             self.embedder_for("")
 
+    def load(self, embedder: str, reranker: str) -> None:
+        """Loads these models and the tokenizer, downloading them if need be. Raises RankingError."""
+        self.count_tokens("")
+        if embedder:
+            self._models.embedder(embedder)
+        if reranker:
+            self._models.reranker(reranker)
+
     def count_tokens(self, text: str) -> int:
         """Needs no ONNX model. It takes about 0.25 CPU-seconds a megabyte, and 0.15 to load the tokenizer.
 

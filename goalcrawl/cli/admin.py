@@ -4,7 +4,7 @@ import shlex
 import signal
 import socket
 import threading
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
@@ -62,13 +62,20 @@ def _check_worker() -> None:
 @app.command()
 def doctor(
     contact: Annotated[bool, Option("--contact", help="Send each outside service one test request.")] = False,
+    models: Annotated[
+        Literal["english", "all"] | None,
+        Option(help="Only download and check the models. `all` adds the multilingual pair, about 1 GB."),
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Check the store, the workers, the models, the browser and the outside services."""
-    from goalcrawl._doctor import examine
+    from goalcrawl._doctor import examine, examine_models
 
     with connected(as_json) as client:
-        findings = examine(client._runtime, contact=contact)
+        if models:
+            findings = examine_models(client._runtime, multilingual=models == "all")
+        else:
+            findings = examine(client._runtime, contact=contact)
     if as_json:
         show_list("checks", findings)
     else:

@@ -1,9 +1,12 @@
 """Runs a transformer in onnxruntime."""
 
 import hashlib
+import logging
+import shutil
 import subprocess
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -14,7 +17,9 @@ from filelock import FileLock
 from ranking.models.static import Vectors
 from ranking.models.tokens import load_vocabulary
 
-GRAPH_VERSION = 1  # raise it when ranking.graph changes what it writes
+log = logging.getLogger(__name__)
+
+GRAPH_VERSION = 1  # raise it when graph.py changes what it writes
 
 
 class Encoder:
@@ -57,16 +62,37 @@ class Encoder:
 
 
 def _built_graph(folder: Path, weights: Path, models_dir: Path) -> Path:
-    """Builds the graph once, however many processes ask. Changed weights get a new one."""
+    """Builds the graph once, however many processes ask. Changed weights or a damaged graph get a new one."""
     facts = weights.stat()
-    identity = f"{GRAPH_VERSION} {weights.resolve()} {facts.st_size} {facts.st_mtime_ns}"
+    # Whole seconds, since an image's layers keep no finer times.
+    identity = f"{GRAPH_VERSION} {weights.resolve()} {facts.st_size} {int(facts.st_mtime)}"
     home = models_dir / hashlib.sha256(identity.encode()).hexdigest()[:16]
-    if not home.is_dir():
+    if not _is_intact(home):
         models_dir.mkdir(parents=True, exist_ok=True)
         with FileLock(home.with_suffix(".lock")):
-            if not home.is_dir():
+            if not _is_intact(home):
+                if home.exists():
+                    log.warning("The model in %s is damaged, and is built again.", home)
+                    shutil.rmtree(home)
                 _build(folder, home)
     return home / "model.onnx"
+
+
+def _is_intact(home: Path) -> bool:
+    """onnxruntime would run damaged weights of the right length without a word."""
+    try:
+        return (home / "checksum").read_bytes() == _checksum(home)
+    except FileNotFoundError:
+        return False
+
+
+def _checksum(home: Path) -> bytes:
+    crc = 0
+    for path in sorted(set(home.iterdir()) & {home / "model.onnx", home / "weights.bin"}):
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                crc = zlib.crc32(block, crc)
+    return b"%08x" % crc
 
 
 def _build(folder: Path, home: Path) -> None:
@@ -78,4 +104,5 @@ def _build(folder: Path, home: Path) -> None:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
         if done.returncode:
             raise ValueError(done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}")
+        (draft / "checksum").write_bytes(_checksum(draft))
         draft.rename(home)

@@ -1,10 +1,16 @@
 """Finds a model's files: in a folder, in the hub's cache, or on the hub."""
 
+import hashlib
 import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ranking.errors import RankingError
+
+log = logging.getLogger(__name__)
 
 # In order of preference. Our graph, built from the weights, is faster than an exported one.
 WEIGHT_FILES = ("model.safetensors", "onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -28,6 +34,21 @@ def find_tokenizer(name: str, *, show_progress: bool) -> Path:
     return _find(name, ("tokenizer.json",), (), show_progress)[1]
 
 
+def repair(name: str, *, show_progress: bool) -> bool:
+    """Download again the cached files of a hub model that are damaged. Returns whether there were any."""
+    from huggingface_hub import hf_hub_download
+
+    if Path(name).expanduser().exists():
+        return False
+    with _explained(name, show_progress):
+        folder = _cached_folder(name, (*WEIGHT_FILES, "tokenizer.json"))
+        damaged = [file for file in (*SETTING_FILES, *WEIGHT_FILES) if folder and _is_damaged(folder, file)]
+        for file in damaged:
+            log.warning("%s of the model %s is damaged, and is downloaded again.", file, name)
+            hf_hub_download(name, file, force_download=True)
+    return bool(damaged)
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """One of a model's JSON files; empty if it has none."""
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
@@ -40,33 +61,72 @@ def _find(name: str, choices: tuple[str, ...], extras: tuple[str, ...], progress
     for choice in choices:
         if (folder / choice).is_file():
             return folder, folder / choice
-    raise RankingError(
+    raise _lacking(name, choices)
+
+
+def _from_hub(name: str, choices: tuple[str, ...], extras: tuple[str, ...], progress: bool) -> Path:
+    from huggingface_hub import constants, hf_hub_download, model_info
+
+    with _explained(name, progress):
+        if (folder := _cached_folder(name, choices)) and (folder / "tokenizer.json").is_file():
+            return folder
+        # `list_repo_files` and `snapshot_download` ask for the same list with no timeout.
+        listed = model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT).siblings or []
+        published = {file.rfilename for file in listed}
+        weights = [choice for choice in choices if choice in published][:1]
+        if not weights:
+            raise _lacking(name, choices)
+        log.warning("Downloading the model %s to %s. This happens once.", name, constants.HF_HUB_CACHE)
+        # The weights come last, so that finding them in the cache means that the rest is there.
+        for file in [*(extra for extra in extras if extra in published), *weights]:
+            path = hf_hub_download(name, file)
+        return _folder_of(path, weights[0])
+
+
+def _cached_folder(name: str, choices: tuple[str, ...]) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    paths = ((try_to_load_from_cache(name, choice), choice) for choice in choices)
+    return next((_folder_of(path, choice) for path, choice in paths if isinstance(path, str)), None)
+
+
+def _folder_of(path: str, file: str) -> Path:
+    return Path(path).parents[file.count("/")]
+
+
+def _is_damaged(folder: Path, file: str) -> bool:
+    """The cache links each file to a blob named by its SHA-256, or by its git object id if it is small."""
+    path = folder / file
+    if not path.is_file():
+        return path.is_symlink() or file == "config.json"
+    if not path.is_symlink():
+        return False
+    blob = path.readlink().name
+    start = hashlib.sha256() if len(blob) == 64 else hashlib.sha1(b"blob %d\0" % path.stat().st_size)
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, lambda: start).hexdigest() != blob
+
+
+def _lacking(name: str, choices: tuple[str, ...]) -> RankingError:
+    return RankingError(
         "model_unusable", f"The model {name} has no {' or '.join(choices)}. Name another one in the settings."
     )
 
 
-def _from_hub(name: str, choices: tuple[str, ...], extras: tuple[str, ...], progress: bool) -> Path:
-    from huggingface_hub import list_repo_files, snapshot_download, try_to_load_from_cache
+@contextmanager
+def _explained(name: str, progress: bool) -> Iterator[None]:
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    if not progress:
+        disable_progress_bars()
     try:
-        for choice in choices:
-            if isinstance(cached := try_to_load_from_cache(name, choice), str):
-                folder = Path(cached.removesuffix(str(Path(choice))))
-                if (folder / "tokenizer.json").is_file():
-                    return folder
-        if not progress:
-            disable_progress_bars()
-        published = list_repo_files(name)
-        # The weights come last, so that finding them in the cache means that the rest is there.
-        if extras:
-            snapshot_download(name, allow_patterns=list(extras))
-        weights = [choice for choice in choices if choice in published][:1]
-        return Path(snapshot_download(name, allow_patterns=[*weights, "tokenizer.json"]))
+        yield
+    except RankingError:
+        raise
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's errors
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise RankingError(
             "model_unavailable",
-            f"The model {name} is not a folder and could not be downloaded ({reason}). "
-            "Check its name and the network, set HF_ENDPOINT to a mirror, or name a folder in the settings.",
+            f"The model {name} is not a folder and could not be downloaded ({reason}). Check its name, the "
+            "network and HTTPS_PROXY, set HF_ENDPOINT to a mirror, or name a folder in the settings.",
         ) from error

@@ -1,8 +1,9 @@
 """Static embeddings: the mean of a text's token vectors. They need no download and no model run."""
 
+import gzip
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from tokenizers import CompiledTokenizer, Tokenizer
 Vectors = NDArray[np.float32]
 
 MAX_CHARS = 4000  # the mean of more says nothing new
+
+_WORDLLAMA = Path(__file__).with_name("wordllama")
 
 
 def embed_static(texts: Sequence[str]) -> Vectors:
@@ -38,15 +41,11 @@ def unit_rows(vectors: Vectors) -> Vectors:
 @cache
 def bundled_tokenizer() -> CompiledTokenizer:
     """Llama 2's byte-fallback BPE."""
-    return Tokenizer.from_file(_wordllama_file("tokenizers/l2_supercat_tokenizer_config.json")).compile()
+    packed = (_WORDLLAMA / "l2_supercat_tokenizer_config.json.gz").read_bytes()
+    return Tokenizer.from_str(gzip.decompress(packed).decode()).compile()
 
 
 @cache
 def bundled_table() -> Vectors:
-    (table,) = load_file(_wordllama_file("weights/l2_supercat_256.safetensors")).values()
+    (table,) = load_file(_WORDLLAMA / "l2_supercat_256.safetensors").values()
     return table.astype(np.float32)
-
-
-def _wordllama_file(name: str) -> str:
-    # Importing wordllama would configure the root logger, and only its data is needed.
-    return str(distribution("wordllama").locate_file(f"wordllama/{name}"))

@@ -116,6 +116,9 @@ class _Handler(BaseHTTPRequestHandler):
         if reply:
             self._send(reply, seen)
 
+    def do_HEAD(self):
+        self.do_GET()
+
     def do_POST(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.do_GET()
@@ -133,7 +136,8 @@ class _Handler(BaseHTTPRequestHandler):
             if value is not None:
                 self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass
