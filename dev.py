@@ -45,7 +45,10 @@ def main(arguments: list[str]) -> None:
     else:
         install("")
         command = ["goalcrawl", *arguments]
-    os.execv(PYTHON, [str(PYTHON), "-P", "-m", *command])
+    command = [str(PYTHON), "-P", "-m", *command]
+    if os.name == "nt":  # there, exec neither waits for the program nor quotes its arguments
+        sys.exit(subprocess.call(command))
+    os.execv(PYTHON, command)
 
 
 if __name__ == "__main__":

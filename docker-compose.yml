@@ -13,8 +13,12 @@ x-goalcrawl: &goalcrawl
     - path: .env
       required: false
   environment: &addresses
-    GOALCRAWL_DATABASE_URL: postgresql://goalcrawl:${POSTGRES_PASSWORD:-goalcrawl}@postgres:5432/goalcrawl
-    GOALCRAWL_BROKER_URL: redis://redis:6379/0
+    # These would override env_file, so each takes a value in .env first.
+    GOALCRAWL_DATABASE_URL: ${GOALCRAWL_DATABASE_URL:-postgresql://goalcrawl@postgres:5432/goalcrawl}
+    GOALCRAWL_BROKER_URL: ${GOALCRAWL_BROKER_URL:-redis://redis:6379/0}
+    # Outside the URL, where a character such as @ would need escaping.
+    PGPASSWORD: ${POSTGRES_PASSWORD:-goalcrawl}
+    NO_PROXY: 127.0.0.1,searxng,${NO_PROXY:-}
   volumes:
     - models:/models
   depends_on:
@@ -36,6 +40,7 @@ services:
     image: pgvector/pgvector:pg18
     command: [postgres, -c, max_connections=400, -c, shared_buffers=512MB, -c, work_mem=16MB, -c, random_page_cost=1.1]
     restart: unless-stopped
+    stop_grace_period: 60s # its last checkpoint can take longer than the default of 10 s
     shm_size: 256m
     environment:
       POSTGRES_USER: goalcrawl
@@ -83,7 +88,9 @@ services:
     command: [serve, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: *addresses
-      GOALCRAWL_API_TOKEN: ${GOALCRAWL_API_TOKEN:-}
+      GOALCRAWL_API_TOKEN: ${GOALCRAWL_API_TOKEN:?put a token in .env, such as openssl rand -hex 24 prints}
+      # Other containers call it as http://api:8000.
+      GOALCRAWL_ALLOWED_HOSTS: api,${GOALCRAWL_ALLOWED_HOSTS:-}
     ports:
       - 127.0.0.1:${API_PORT:-8000}:8000
     healthcheck:

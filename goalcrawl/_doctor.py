@@ -97,7 +97,7 @@ def _try(runtime: Runtime, embedder: str, reranker: str, text: str) -> tuple[Sta
 
 
 def _browser(runtime: Runtime) -> tuple[State, str]:
-    from crawler.download.browser import find_chromium
+    from crawler.download.chromium import find_chromium
 
     try:
         return "ok", f"{find_chromium(runtime.settings.browser)} renders pages that need JavaScript"

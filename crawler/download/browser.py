@@ -1,15 +1,14 @@
 """Empty shells, rendered in Chromium. The browser has no network: the crawler makes its every request."""
 
 import asyncio
-import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy.http import Response
 
+from crawler.download.chromium import find_chromium
 from crawler.downloader import MAX_REDIRECTS, header, redirect_target
 from crawler.errors import CrawlError
 from crawler.urls import host_of
@@ -25,7 +24,6 @@ MAX_RENDERS = 50  # in one crawl, or one slice of an index
 MAX_REQUESTS = 100  # for one page
 IDLE_S = 30
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _NEEDED = {"document", "script", "stylesheet", "xhr", "fetch"}
 _FLAGS = [
     # Whatever escapes the routes (preconnects, workers, WebRTC) finds no host, not even by address.
@@ -34,20 +32,6 @@ _FLAGS = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
 ]
-
-
-def find_chromium(setting: str | None) -> str:
-    """Chromium's path, or an error that says what is missing."""
-    path = next(filter(None, map(shutil.which, _NAMES if setting is None else [setting])), None)
-    if setting == "":
-        problem = "rendering is turned off (GOALCRAWL_BROWSER is empty)"
-    elif find_spec("playwright") is None:
-        problem = "Playwright is missing: install goalcrawl with its browser extra"
-    elif path is None:
-        problem = "no Chromium was found: put it on PATH or name it in GOALCRAWL_BROWSER"
-    else:
-        return path
-    raise CrawlError("no_browser", f"The page needs JavaScript, and {problem}.")
 
 
 class Browser:

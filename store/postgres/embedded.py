@@ -1,6 +1,7 @@
 """A private Postgres that starts by itself, listens on a Unix socket only, and outlives its clients."""
 
 import os
+import platform
 import subprocess
 import tempfile
 import threading
@@ -55,6 +56,12 @@ class EmbeddedPostgres:
 
     def start(self) -> URL:
         """Start the server unless it runs, and say how to reach it."""
+        if platform.system() == "Windows":
+            message = (
+                "The embedded Postgres does not run on Windows. Run goalcrawl in WSL, set "
+                "GOALCRAWL_DATABASE_URL to a Postgres with pgvector, or pass --no-store."
+            )
+            raise StoreError("store_unavailable", message)
         server = self._server()
         if server is None or not server.is_ready:
             try:
@@ -131,7 +138,7 @@ class EmbeddedPostgres:
         """Returns once the server has written its process id, or has ended."""
         sockets = str(self.folder)
         if len(os.fsencode(sockets)) > _LONGEST_SOCKET_FOLDER or any(mark in sockets for mark in ',"'):
-            sockets = tempfile.mkdtemp(prefix="goalcrawl-", dir="/tmp" if os.name == "posix" else None)
+            sockets = tempfile.mkdtemp(prefix="goalcrawl-", dir="/tmp")
             account.give(Path(sockets))
         # Postgres would take a dead server's process id, if reused or not yet reaped, for a live one.
         for lock in (self.folder / "data" / "postmaster.pid", Path(sockets, f"{_SOCKET}.lock")):

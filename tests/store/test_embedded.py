@@ -65,3 +65,10 @@ def test_data_of_another_major_version_is_left_alone(home):
     (home / "postgres/data/PG_VERSION").write_text("16\n")
     with pytest.raises(StoreError, match="Postgres 16"):
         EmbeddedPostgres(home).start()
+
+
+def test_on_windows_the_error_names_the_ways_that_work(home, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    with pytest.raises(StoreError, match=r"WSL.*GOALCRAWL_DATABASE_URL"):
+        Database(None, home)
+    assert not home.exists()
