@@ -33,6 +33,7 @@ from ranking.passages import Goal
 from store import sites as stored_sites
 from store import tables, tasks
 from store.search import catalog
+from workers.queue.outbox import Transaction
 from workers.retrieval.query import retrieve
 
 NO_VECTORS = {"embedder": "", "multilingual_embedder": ""}
@@ -159,7 +160,7 @@ def _passages_a_second(client: goalcrawl.Client, workers: int) -> float:
         time.sleep(5)  # they load their models
         db.execute(tables.vectors.delete())
         db.execute(tables.pages.update().values(embedded_at=None))
-        tasks.submit(db, "embed", stored_sites.lacking_vectors(["any"]), "rank-batch", 1, None)
+        Transaction(db).enqueue("embed", stored_sites.lacking_vectors(["any"]), None)
         _until(lambda: _count(client, tables.vectors))
         started, at_the_start = time.monotonic(), _count(client, tables.vectors)
         _until(lambda: not tasks.depths(db))

@@ -11,7 +11,7 @@ from ranking.passages import Goal
 from store import health, tasks
 from workers.models.errors import GoalcrawlError
 from workers.models.text_form import plural
-from workers.queue.registry import LANES, QUEUES
+from workers.queue.routes import GROUPS, QUEUES
 
 Check = Callable[[Runtime], tuple[State, str]]
 
@@ -53,7 +53,7 @@ def _finding(runtime: Runtime, name: str, check: Check) -> Finding:
 def _mode(runtime: Runtime) -> tuple[State, str]:
     if not runtime.is_distributed:
         return "ok", f"embedded: tasks run on threads, without Celery; home is {runtime.settings.home}"
-    runtime.broker.check()
+    runtime.celery.check()
     return "ok", "distributed: Celery on Redis, which answers"
 
 
@@ -68,9 +68,9 @@ def _store(runtime: Runtime) -> tuple[State, str]:
 def _workers(runtime: Runtime) -> tuple[State, str]:
     with runtime.context.database.connect() as db:
         live, waiting = tasks.live_workers(db), sum(tasks.depths(db).values())
-    served = {LANES[lane].queue for worker in live for lane in worker.lanes if lane in LANES}
+    served = {QUEUES[queue].group for worker in live for queue in worker.lanes if queue in QUEUES}
     summary = f"{plural(len(live), 'worker')} running, {plural(waiting, 'task')} to do"
-    if runtime.is_distributed and (missing := ",".join(queue for queue in QUEUES if queue not in served)):
+    if runtime.is_distributed and (missing := ",".join(queue for queue in GROUPS if queue not in served)):
         return "failed", f"{summary}; start `goalcrawl worker --queues {missing}`"
     return (
         "ok",

@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from workers.queue.task_context import current_job
+from workers.context import current_job
 
 
 class _JsonFormatter(logging.Formatter):
@@ -21,9 +21,9 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps({name: value for name, value in entry.items() if value is not None})
 
 
-def log_as_json() -> None:
+def log_as_json(*, only_warnings: bool = False) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for name in ("goalcrawl", "workers"):
-        logging.getLogger(name).setLevel(logging.INFO)
+        logging.getLogger(name).setLevel(logging.WARNING if only_warnings else logging.INFO)

@@ -25,6 +25,10 @@ class Ranker:
         self.options = options
         self._models = Models(options)
 
+    @property
+    def is_loading(self) -> bool:
+        return self._models.is_loading
+
     def warm_up(self) -> None:
         """Loads the English models. One that cannot be had is reported by the goal that misses it."""
         embed_static([""])

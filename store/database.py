@@ -1,31 +1,42 @@
 """Connections to Postgres, embedded or not, with the schema checked once."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import psycopg
-from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, text
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select, text
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from store.errors import StoreError
 from store.postgres.embedded import EmbeddedPostgres
 from store.tables import REVISION
 
-# These mean "try again": a lost connection, a restart, a deadlock. COPY raises the driver's own.
-OUTAGES = (OperationalError, InterfaceError, psycopg.OperationalError)
+# Errors that come from the server's state and not from our SQL. COPY raises the driver's own.
+OUTAGES = (OperationalError, InterfaceError, InternalError, PoolTimeout, psycopg.OperationalError)
+DATABASE_ERRORS = (*OUTAGES, StoreError)
 
+SHARED_CONNECTIONS = 28
+RESERVED_CONNECTIONS = 4  # one each for the heartbeat, the listener, the host limiter and its lease renewal
+POOL_TIMEOUT_S = 30
+
+# SQLSTATE prefixes: connection, deadlock, shutdown, lock timeout, too many connections, idle transaction.
+_TRANSIENT = ("08", "40", "57P", "55P03", "53300", "25P03")
 _MIGRATION_LOCK = 0x676F616C
 
 
 class Database:
     def __init__(self, url: str | None, home: Path) -> None:
         self.embedded = None if url else EmbeddedPostgres(home)
+        self.is_behind_pooler = False  # known once a connection has been made
         self._url = self.embedded.start() if self.embedded else _parse(url or "")
-        self.engine = create_engine(self._url, pool_size=16, max_overflow=16, pool_pre_ping=True)
+        self._guard: Callable[[Connection], None] | None = None
+        self.engine = self._create_engine(SHARED_CONNECTIONS)
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        event.listen(self.engine, "do_connect", self._connect)
+        self._reserved = self._create_engine(RESERVED_CONNECTIONS, isolation_level="AUTOCOMMIT")
 
     @property
     def address(self) -> str:
@@ -35,15 +46,30 @@ class Database:
             else str(self._url.set(drivername="postgresql", query={}))
         )
 
-    def begin(self) -> AbstractContextManager[Connection]:
-        return self.engine.begin()
+    @contextmanager
+    def begin(self) -> Iterator[Connection]:
+        with self.engine.begin() as db:
+            if self._guard:
+                self._guard(db)
+            yield db
 
     def connect(self) -> Connection:
         """For reads and single statements, which need no transaction."""
         return self._autocommit.connect()
 
+    def connect_reserved(self) -> Connection:
+        """As `connect`, for the few threads that must never wait for the shared pool."""
+        return self._reserved.connect()
+
+    def guarded(self, guard: Callable[[Connection], None]) -> Self:
+        """The same pools, with `guard` called at the start of each transaction."""
+        guarded = copy.copy(self)
+        guarded._guard = guard
+        return guarded
+
     def close(self) -> None:
         self.engine.dispose()
+        self._reserved.dispose()
 
     def prepare(self) -> None:
         """Migrate a private or an empty database. A shared one may still have older workers on it."""
@@ -71,12 +97,23 @@ class Database:
             config.set_main_option("script_location", "migrations:")
             command.upgrade(config, "head")
 
+    def _create_engine(self, connections: int, **options: Any) -> Engine:
+        kept = min(connections, 16)
+        sizes = {"pool_size": kept, "max_overflow": connections - kept, "pool_timeout": POOL_TIMEOUT_S}
+        engine = create_engine(self._url, pool_pre_ping=True, **sizes, **options)
+        event.listen(engine, "do_connect", self._connect)
+        return engine
+
     def _connect(self, dialect: Any, record: Any, arguments: Any, options: dict[str, Any]) -> Any:
         if self.embedded:  # starts it again if it was killed
             options.update(self.embedded.start().query, port=5432)
-        connection = psycopg.connect(*arguments, **{"connect_timeout": 10, **options})
-        # Tables here grow a thousandfold in a minute, so a kept plan would soon be a bad one.
-        connection.execute("SET jit = off; SET plan_cache_mode = force_custom_plan")
+        # Nothing is prepared: a pooler may not allow it, and a kept plan goes bad as tables grow.
+        connection = psycopg.connect(*arguments, **{"connect_timeout": 10, **options}, prepare_threshold=None)
+        # A pooler makes up the process id that it reports. Behind one, a SET would go to other clients.
+        backend = connection.execute("SELECT pg_backend_pid()").fetchone()
+        self.is_behind_pooler = backend != (connection.info.backend_pid,)
+        if not self.is_behind_pooler:
+            connection.execute("SET jit = off")
         connection.commit()
         return connection
 
@@ -85,10 +122,33 @@ class Database:
         try:
             yield
         except DBAPIError as error:
-            reason = str(error.orig).partition("\n")[0]
+            if (problem := explain(error)).code == "disk_full":
+                raise problem from None
+            reason = _reason(error)
             remedy = "It must be running, have pgvector 0.7 or later, and match GOALCRAWL_DATABASE_URL."
-            message = f"Cannot use Postgres at {self.address}: {reason}. {remedy}"
-            raise StoreError("store_unavailable", message) from None
+            if isinstance(error.orig, psycopg.errors.InsufficientPrivilege) and "extension" in reason:
+                remedy = "Have an administrator run `CREATE EXTENSION vector` in that database."
+            raise StoreError(
+                "store_unavailable", f"Cannot use Postgres at {self.address}: {reason}. {remedy}"
+            ) from None
+
+
+def explain(error: Exception) -> StoreError:
+    """Give one of `DATABASE_ERRORS` a code and a remedy."""
+    if isinstance(error, StoreError):
+        return error
+    if isinstance(error, PoolTimeout):
+        return StoreError("store_unavailable", "All connections to Postgres are in use. Try again.")
+    state, reason = getattr(getattr(error, "orig", error), "sqlstate", None), _reason(error)
+    if state is None or state.startswith(_TRANSIENT):
+        return StoreError("store_unavailable", f"Postgres is out of reach ({reason}). Try again.")
+    if state == "53100":
+        return StoreError("disk_full", f"The store's disk is full ({reason}). Free some space and try again.")
+    return StoreError("store_failed", f"Postgres refused a statement ({reason}). See its log.")
+
+
+def _reason(error: Exception) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 def _revision(db: Connection) -> str | None:

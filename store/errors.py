@@ -8,3 +8,7 @@ class StoreError(Exception):
         super().__init__(message)
         self.code = code
         self.message = message
+
+    @property
+    def is_transient(self) -> bool:
+        return self.code == "store_unavailable"

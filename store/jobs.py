@@ -5,9 +5,10 @@ import secrets
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, select, text, update
+from sqlalchemy import Connection, Text, func, literal_column, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
+from store.notifications import CHANGES
 from store.rows import Record, among
 from store.tables import citations, jobs
 
@@ -66,8 +67,10 @@ def is_finished(db: Connection, job_id: str) -> bool:
     return not db.scalar(select(_IS_OPEN).where(jobs.c.id == job_id))
 
 
-def still_open(db: Connection, job_ids: Collection[str]) -> set[str]:
-    return set(db.scalars(select(jobs.c.id).where(among(jobs.c.id, job_ids), _IS_OPEN)))
+def row_versions(db: Connection, job_ids: Collection[str]) -> dict[str, str]:
+    """For each job, a value that changes whenever its row does."""
+    versions = select(jobs.c.id, literal_column("xmin::text", Text)).where(among(jobs.c.id, job_ids))
+    return dict(db.execute(versions).all())
 
 
 def is_cancelled(db: Connection, job_id: str) -> bool:
@@ -79,15 +82,17 @@ def memo(db: Connection, job_id: str) -> dict[str, float] | None:
     return found
 
 
-def read_note(db: Connection, job_id: str, name: str) -> Any:
-    return db.scalar(select(jobs.c.notes[name]).where(jobs.c.id == job_id))
+def notes(db: Connection, job_id: str, *, for_update: bool) -> Mapping[str, Any]:
+    found = select(jobs.c.notes).where(jobs.c.id == job_id)
+    return db.scalar(found.with_for_update(key_share=True) if for_update else found) or {}
 
 
 def change(db: Connection, job_id: str, notes: Mapping[str, Any] | None = None, **columns: Any) -> bool:
-    """Change a job unless it has finished. `notes` are added to those that it has."""
+    """Change a job unless it has finished, and notify its waiters. `notes` are merged into those it has."""
     if notes:
         columns["notes"] = jobs.c.notes.concat(notes)
-    return bool(db.execute(update(jobs).where(jobs.c.id == job_id, _IS_OPEN).values(columns)).rowcount)
+    changed = update(jobs).where(jobs.c.id == job_id, _IS_OPEN).values(columns)
+    return bool(db.execute(changed.returning(func.pg_notify(CHANGES, job_id))).first())
 
 
 def close_window(db: Connection, job_id: str, window: int) -> None:

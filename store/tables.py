@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 
@@ -189,7 +189,7 @@ jobs = Table(
     _owner("site_id", "sites.id", nullable=True, index=True),
     _needed("is_cancelled", Boolean, "false"),
     _needed("windows", Integer, "0"),  # how many the spider has closed
-    _needed("notes", _JSON, "{}"),  # what its tasks tell each other
+    _needed("notes", _JSON, "{}"),  # a workers.jobs.state.JobState
     Column("memo", _JSON),  # model scores so far
     Column("result", _JSON),
     _now("created_at"),
@@ -267,11 +267,13 @@ tasks = Table(
     _needed("lane", Text),
     _needed("priority", Integer),
     _owner("job_id", "jobs.id", nullable=True, index=True),
-    _needed("is_wanted", Boolean, "true"),  # submitted since it was last claimed
+    _needed("is_wanted", Boolean, "true"),  # enqueued since it was last claimed
     _needed("crashes", Integer, "0"),
     Column("lease", Text),
     Column("leased_until", _TIME),
     _now("queued_at"),
+    _now("run_at"),  # it does not run before then
+    _needed("retries", Integer, "0"),  # in a row, after database errors
     UniqueConstraint("name", "subject"),
     Index("ix_tasks_order", "lane", "priority", "queued_at"),
 )
@@ -285,5 +287,15 @@ hosts = Table(
     metadata,
     Column("host", Text, primary_key=True),
     _needed("next_turn_at", _TIME),
+    prefixes=["UNLOGGED"],
+)
+
+host_slots = Table(
+    "host_slots",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("slot", Integer, primary_key=True),
+    _needed("holder", Text),
+    _needed("leased_until", _TIME),
     prefixes=["UNLOGGED"],
 )

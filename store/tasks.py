@@ -1,97 +1,156 @@
-"""Work to be done, and the leases on it. A queue message only says that there may be some."""
+"""The outbox of tasks, their leases, and the list of live workers.
+
+A row's `subject` is the id that its task takes, and its `lane` is its queue.
+"""
 
 import secrets
 import socket
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Integer,
     Select,
-    cast,
+    case,
     delete,
     func,
     literal,
     select,
+    text,
     true,
+    union_all,
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among
-from store.tables import tasks, workers
+from store.tables import jobs, tasks, workers
 
 LEASE = timedelta(seconds=12)
 
 _IS_FREE = tasks.c.leased_until.is_(None) | (tasks.c.leased_until < func.now())
+_IS_DUE = tasks.c.run_at <= func.now()
+_IS_CANCELLED = (
+    select(jobs.c.id)
+    .where(jobs.c.id == tasks.c.job_id, jobs.c.is_cancelled, jobs.c.finished_at.is_(None))
+    .correlate(tasks)
+    .exists()
+)
+_IS_READY = _IS_FREE & (_IS_DUE | ((tasks.c.retries == 0) & _IS_CANCELLED))  # a cancel ends a task's delay
+_MESSAGE = tasks.c["name", "subject", "job_id"]
+
+# A transaction carries its lease as its application name, so that it can be ended when the lease lapses.
+_CHECK_LEASE = text("""
+    SELECT set_config('application_name', 'goalcrawl task ' || right(lease, 16), true)
+    FROM tasks WHERE id = :id AND lease = :lease AND leased_until > clock_timestamp()
+""")
+_END_STALE_TRANSACTIONS = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND xact_start < now()
+      AND starts_with(application_name, 'goalcrawl task ')
+      AND right(application_name, 16) NOT IN (SELECT right(lease, 16) FROM tasks WHERE leased_until > now())
+""")
 
 
-def submit(
-    db: Connection, name: str, subjects: str | Select[str], lane: str, priority: int, job_id: str | None
-) -> None:
-    """A task that is waiting stays one task. One that is running will run once more."""
+class Message(NamedTuple):
+    name: str
+    subject: str
+    job_id: str | None
+    is_ready: bool = True  # false while the task is running or delayed
+
+
+def enqueue(
+    db: Connection, subjects: str | Select[str], columns: Mapping[str, Any], delay_s: float, limit: int
+) -> list[Message]:
+    """Return messages for at most `limit` of the rows. Of two delays for one task, the shorter holds."""
     given = (select(literal(subjects)) if isinstance(subjects, str) else subjects).subquery()
-    same = {"name": name, "lane": lane, "priority": priority, "job_id": job_id}
-    rows = select(given.c[0], *(literal(value, tasks.c[column].type) for column, value in same.items()))
-    new = insert(tasks).from_select(["subject", *same], rows)
-    changed = {"is_wanted": True, "job_id": func.coalesce(new.excluded.job_id, tasks.c.job_id)}
-    db.execute(new.on_conflict_do_update(index_elements=["name", "subject"], set_=changed))
+    values = (literal(value, tasks.c[name].type) for name, value in columns.items())
+    rows = select(given.c[0], func.now() + timedelta(seconds=delay_s), *values)
+    new = insert(tasks).from_select(["subject", "run_at", *columns], rows)
+    changed = {
+        "is_wanted": True,
+        "job_id": func.coalesce(new.excluded.job_id, tasks.c.job_id),
+        "run_at": func.least(case((tasks.c.is_wanted, tasks.c.run_at)), new.excluded.run_at),
+    }
+    upsert = new.on_conflict_do_update(index_elements=["name", "subject"], set_=changed)
+    written = upsert.returning(*_MESSAGE, (_IS_FREE & _IS_DUE).label("is_ready"))
+    return [Message(*row) for row in db.execute(select(written.cte()).limit(limit))]
 
 
-def claim(db: Connection, lane: str, job_ids: Collection[str] | None) -> Record | None:
-    """Lease the lane's next task. Finding an old lease on it means that its worker died."""
-    next_task = (
-        select(tasks.c.id)
-        .where(tasks.c.lane == lane, _IS_FREE, _of(job_ids))
+def ready(db: Connection, limits: Mapping[str, int], job_ids: Collection[str] | None) -> list[Message]:
+    """The next tasks of each queue in `limits`, in the order in which they should run."""
+    heads = (
+        select(*_MESSAGE)
+        .where(tasks.c.lane == queue, _IS_READY, _of(job_ids))
         .order_by(tasks.c.priority, tasks.c.queued_at)
-        .limit(1)
-        .with_for_update(skip_locked=True)
+        .limit(limit)
+        for queue, limit in limits.items()
     )
+    return [Message(*row) for row in db.execute(union_all(*heads))] if limits else []
+
+
+def claim(
+    db: Connection, name: str, subject: str, queue: str, priority: int, job_ids: Collection[str] | None
+) -> Record | None:
+    """Lease a task, unless it is gone, leased or delayed, or a more urgent one waits in its queue."""
+    wanted = select(tasks.c.id).where(
+        tasks.c.name == name, tasks.c.subject == subject, _IS_READY, _of(job_ids)
+    )
+    urgent = select(tasks.c.id).where(
+        tasks.c.lane == queue, tasks.c.priority < priority, _IS_READY, _of(job_ids)
+    )
+    # A lapsed lease means that its worker died, unless Postgres was down and nobody could renew it.
+    has_crashed = tasks.c.leased_until > func.pg_postmaster_start_time() + LEASE
     leased = update(tasks).values(
         is_wanted=False,
-        crashes=tasks.c.crashes + cast(tasks.c.lease.is_not(None), Integer),
+        crashes=tasks.c.crashes + case((has_crashed, 1), else_=0),
         lease=f"{socket.gethostname()}/{secrets.token_hex(8)}",
         leased_until=func.now() + LEASE,
     )
-    return db.execute(leased.where(tasks.c.id == next_task.scalar_subquery()).returning(tasks)).first()
+    is_wanted = tasks.c.id == wanted.with_for_update(skip_locked=True).correlate(None).scalar_subquery()
+    return db.execute(leased.where(is_wanted, ~urgent.correlate(None).exists()).returning(tasks)).first()
+
+
+def check_lease(db: Connection, task: Record) -> bool:
+    """Call it first in a transaction. That transaction can then commit only while the lease lasts."""
+    return db.scalar(_CHECK_LEASE, {"id": task.id, "lease": task.lease}) is not None
+
+
+def end_stale_transactions(db: Connection) -> None:
+    """End the transactions of lapsed leases. A paused worker would otherwise keep their row locks."""
+    db.execute(_END_STALE_TRANSACTIONS)
 
 
 def renew(db: Connection, held: Sequence[Record]) -> set[str]:
-    """Returns the leases that are still ours."""
+    """Return the leases that are still ours. A locked row is skipped, or it would hold up all the others."""
     ours = among(tasks.c.id, [task.id for task in held]) & among(tasks.c.lease, [task.lease for task in held])
-    return set(
-        db.scalars(update(tasks).where(ours).values(leased_until=func.now() + LEASE).returning(tasks.c.lease))
+    unlocked = select(tasks.c.id).where(ours).with_for_update(skip_locked=True).correlate(None)
+    db.execute(update(tasks).where(tasks.c.id.in_(unlocked)).values(leased_until=func.now() + LEASE))
+    return set(db.scalars(select(tasks.c.lease).where(ours)))
+
+
+def release(db: Connection, task: Record, *, is_done: bool, retry_in_s: float = 0) -> None:
+    """A task that is not done, or was enqueued again meanwhile, goes to the back of its queue."""
+    ours = (tasks.c.id == task.id) & (tasks.c.lease == task.lease)
+    if is_done and db.execute(delete(tasks).where(ours, ~tasks.c.is_wanted)).rowcount:
+        return
+    freed = {"lease": None, "leased_until": None, "is_wanted": True, "queued_at": func.now()}
+    retry = {"retries": task.retries + 1, "run_at": func.now() + timedelta(seconds=retry_in_s)}
+    db.execute(
+        update(tasks).where(ours).values(**freed, **(retry if retry_in_s else {"retries": 0, "crashes": 0}))
     )
 
 
-def release(db: Connection, task: Record, *, is_done: bool) -> None:
-    """A task that is not done, or was submitted again, goes to the back of its lane."""
-    ours = (tasks.c.id == task.id) & (tasks.c.lease == task.lease)
-    if not (is_done and db.execute(delete(tasks).where(ours, ~tasks.c.is_wanted)).rowcount):
-        db.execute(
-            update(tasks).where(ours).values(lease=None, leased_until=None, crashes=0, queued_at=func.now())
-        )
-
-
-def waiting_lanes(
-    db: Connection, lanes: Collection[str], job_ids: Collection[str] | None = None
-) -> list[str]:
-    has_work = [
-        select(tasks.c.id).where(tasks.c.lane == lane, _IS_FREE, _of(job_ids)).exists() for lane in lanes
-    ]
-    return [lane for lane, found in zip(lanes, db.execute(select(*has_work)).one(), strict=True) if found]
-
-
-def unserved_lanes(db: Connection, job_ids: Collection[str] | None = None) -> list[str]:
-    """Lanes where work waits and no worker has been seen lately."""
+def unserved_queues(db: Connection, job_ids: Collection[str] | None = None) -> list[str]:
+    """The queues in which a task waits and no worker has been seen lately."""
     is_served = select(workers.c.id).where(_is_alive(), tasks.c.lane == func.any(workers.c.lanes)).exists()
     return list(db.scalars(select(tasks.c.lane).where(_IS_FREE, _of(job_ids), ~is_served).distinct()))
 
 
 def depths(db: Connection, job_ids: Collection[str] | None = None) -> dict[str, int]:
-    """How many tasks wait or run in each lane."""
+    """How many tasks wait or run in each queue."""
     counted = select(tasks.c.lane, func.count()).where(_of(job_ids)).group_by(tasks.c.lane)
     return dict(db.execute(counted).all())
 
@@ -102,16 +161,16 @@ def subjects_left(db: Connection, job_id: str) -> int:
     return db.scalar(select(func.count(whole.distinct())).where(_of([job_id]))) or 0
 
 
-def is_running_here(db: Connection, lanes: Collection[str]) -> bool:
-    """Whether a task of these lanes has this machine's cores."""
+def is_running_here(db: Connection, queues: Collection[str]) -> bool:
+    """Whether a task of these queues is running on this machine."""
     here = func.starts_with(tasks.c.lease, f"{socket.gethostname()}/")
     return bool(
-        db.scalar(select(select(tasks.c.id).where(among(tasks.c.lane, lanes), here, ~_IS_FREE).exists()))
+        db.scalar(select(select(tasks.c.id).where(among(tasks.c.lane, queues), here, ~_IS_FREE).exists()))
     )
 
 
-def report_alive(db: Connection, worker_id: str, lanes: Sequence[str]) -> None:
-    worker = insert(workers).values(id=worker_id, lanes=lanes)
+def report_alive(db: Connection, worker_id: str, queues: Sequence[str]) -> None:
+    worker = insert(workers).values(id=worker_id, lanes=queues)
     db.execute(worker.on_conflict_do_update(index_elements=["id"], set_={"seen_at": func.now()}))
 
 

@@ -1,73 +1,121 @@
-"""Celery on Redis. A message names a lane with work in it; Postgres says what the work is."""
+"""Celery on Redis. Each task is `goalcrawl.<name>(id)`, routed to its queue, and calls `Worker.run_task`."""
 
 import logging
+import os
+import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from celery import Celery, signals
+from celery import Celery, bootsteps, signals
+from celery.utils.nodenames import host_format
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from workers.models.errors import GoalcrawlError
-from workers.queue.registry import LANES, Queue, lanes_of
-from workers.queue.worker import Worker
+from store import tasks
+from workers.context import AppContext
+from workers.models.errors import EXPLAINED, GoalcrawlError
+from workers.queue.routes import QUEUES, ROUTES
+from workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
-_TASK = "goalcrawl.drain"
-_REST_S = 10
+_BROKER_ERRORS = OperationalError, RedisError
+_RETRY_S = 10  # after Redis has failed, so that senders do not each wait for its timeout
+_VERIFIED_TLS = {
+    "ssl_cert_reqs": ssl.CERT_REQUIRED,
+    "ssl_check_hostname": True,
+}  # kombu's default checks nothing
+_SPARE_THREADS = 2  # answer messages while every queue is full
 
 
-class Broker:
-    def __init__(self, url: str) -> None:
-        self.app = Celery("goalcrawl", broker=url, set_as_current=False)
-        self.app.conf.update(
-            task_ignore_result=True,
-            # A message is acknowledged at once: leases, not redelivery, bring back a dead worker's task.
-            worker_prefetch_multiplier=1,
-            worker_hijack_root_logger=False,
-            worker_redirect_stdouts=False,
-            worker_enable_remote_control=False,
-            task_publish_retry=False,
-            broker_connection_timeout=2,
-            broker_connection_retry_on_startup=True,
-            broker_connection_max_retries=None,
-            broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
-        )
-        self._resting_until = 0.0
+def create_app(context: AppContext, start_worker: Callable[[Sequence[str]], Worker]) -> Celery:
+    """`start_worker` is called with the queues that the process consumes, if it becomes a Celery worker."""
+    url = context.options.broker_url or ""
+    app = Celery("goalcrawl", broker=url, set_as_current=False)
+    app.conf.update(
+        task_queues={name: {"exchange": name, "routing_key": name} for name in QUEUES},
+        task_default_queue="crawl",
+        task_routes={f"goalcrawl.{name}": {"queue": route.queue} for name, route in ROUTES.items()},
+        task_ignore_result=True,  # results are in Postgres
+        task_publish_retry=False,
+        # Threads share one event loop, one host limiter and one copy of each model.
+        worker_pool="threads",
+        worker_concurrency=sum(queue.threads for queue in QUEUES.values()) + _SPARE_THREADS,
+        # Messages are acknowledged on receipt and answered at once: leases, not redelivery, recover work.
+        worker_prefetch_multiplier=0,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        broker_use_ssl=_VERIFIED_TLS if url.startswith("rediss://") else None,
+        broker_connection_timeout=2,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
+    )
+    worker: Worker
 
-    def wake(self, lane: str, job_id: str | None = None) -> None:
-        """A lost message costs a second, since every worker also sweeps Postgres."""
-        if time.monotonic() < self._resting_until:
-            return
+    class StartWorker(bootsteps.StartStopStep):  # type: ignore[misc]
+        def start(self, parent: Any) -> None:
+            nonlocal worker
+            worker = start_worker([name for name in QUEUES if name in app.amqp.queues.consume_from])
+            signals.worker_shutting_down.connect(lambda **_: worker.interrupt(), weak=False)
+
+    def run(request: Any, subject: str) -> str:
+        name = request.name.removeprefix("goalcrawl.")
+        outcome = worker.run_task(name, subject)
+        if outcome.error:
+            raise outcome.error
+        if outcome.state == "busy" and request.request.retries + 1 < _count_workers(context, name):
+            # Redis gives a message to the consumer that has waited longest, so this reaches another worker.
+            raise request.retry(countdown=0)
+        return outcome.state
+
+    for name in ROUTES:
+        app.task(run, name=f"goalcrawl.{name}", bind=True, shared=False, max_retries=None, throws=EXPLAINED)
+
+    @app.task(name="goalcrawl.drain", shared=False)  # type: ignore[untyped-decorator]
+    def drain(queue: str) -> None:
+        """The only message of release 0.1, which Redis may still hold after an upgrade."""
+        worker.send_next(queue)
+
+    app.steps["worker"].add(StartWorker)
+    return app
+
+
+class CeleryDispatcher:
+    def __init__(self, app: Celery) -> None:
+        self.app = app
+        self._down_until = 0.0
+
+    def send(self, name: str, subject: str) -> bool:
+        """Return whether Redis took the message."""
+        if time.monotonic() < self._down_until:
+            return False
         try:
-            self.app.send_task(_TASK, [lane], queue=LANES[lane].queue, expires=60)
-        except (OperationalError, RedisError) as error:
-            self._resting_until = time.monotonic() + _REST_S
-            log.warning("Redis is out of reach, so workers find their work more slowly: %s", error)
+            self.app.send_task(f"goalcrawl.{name}", [subject])
+        except _BROKER_ERRORS as error:
+            self._down_until = time.monotonic() + _RETRY_S
+            log.warning("Redis is out of reach, so tasks are sent through Postgres: %s", error)
+            return False
+        return True
 
     def check(self) -> None:
         try:
             with self.app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
-        except (OperationalError, RedisError) as error:
-            message = f"Redis is out of reach ({error}). Start it, or mend GOALCRAWL_BROKER_URL."
+        except _BROKER_ERRORS as error:
+            message = f"Redis is out of reach ({error}). Start it, or correct GOALCRAWL_BROKER_URL."
             raise GoalcrawlError("broker_unavailable", message) from None
 
-    def consume(self, worker: Worker, queues: Sequence[Queue]) -> None:
+    def consume(self, queues: Sequence[str]) -> None:
         """Be a Celery worker until a signal ends the process."""
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # the command has set up logging
+        name = f"{queues[0]}-{os.getpid()}@%h"
+        self.app.Worker(
+            hostname=host_format(name), queues=queues, quiet=True, without_mingle=True, without_gossip=True
+        ).start()
 
-        @self.app.task(name=_TASK, shared=False)  # type: ignore[untyped-decorator]
-        def drain(lane: str) -> None:
-            worker.drain(lane)
 
-        signals.worker_shutting_down.connect(lambda **_: worker.interrupt(), weak=False)
-        signals.setup_logging.connect(lambda **_: None, weak=False)  # ours is set up already
-        # Threads share one event loop, one host gate and one copy of each model. One more than the lanes
-        # can use stays free to answer messages.
-        threads = sum(LANES[lane].threads for lane in lanes_of(tuple(queues))) + 1
-        flags = {f"without_{feature}": True for feature in ("mingle", "gossip", "heartbeat")}
-        self.app.Worker(queues=list(queues), pool="threads", concurrency=threads, quiet=True, **flags).start()
-
-    def close(self) -> None:
-        self.app.close()
+def _count_workers(context: AppContext, name: str) -> int:
+    with context.database.connect() as db:
+        return sum(ROUTES[name].queue in worker.lanes for worker in tasks.live_workers(db))

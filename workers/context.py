@@ -1,21 +1,24 @@
-"""What tasks need, each part made on first use, and the one seam through which work is submitted."""
+"""What tasks are given: the process's shared services, and the state of their own run."""
 
+import copy
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from functools import cache
-from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from sqlalchemy import Connection, Select
+from sqlalchemy import Connection
 
 from ranking.options import RankingOptions
-from store import tasks
+from store import jobs, tasks
 from store.database import Database
 from store.hosts import PostgresHostSlots
+from store.rows import Record
 from workers.options import WorkerOptions
-from workers.queue.registry import TASKS
+from workers.queue import outbox
+from workers.queue.notifier import Notifier
+from workers.queue.outbox import Send, Transaction
 
 if TYPE_CHECKING:
     from crawler.web import Web
@@ -23,63 +26,30 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-Wake = Callable[[str, str | None], None]  # a lane, and the job that has work in it
-
-
-class Pulse:
-    """Tells this process's waiters to look again at once. Other processes' news comes by polling."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._beats = 0
-
-    def beat(self) -> None:
-        with self._changed:
-            self._beats += 1
-            self._changed.notify_all()
-
-    def until(self, look: Callable[[], T | None], timeout_s: float, poll_s: float = 0.025) -> T | None:
-        """Look until there is something, or the time is up."""
-        deadline = monotonic() + timeout_s
-        while True:
-            beats = self._beats
-            if (found := look()) or (left_s := deadline - monotonic()) <= 0:
-                return found
-            with self._changed:
-                if beats == self._beats:
-                    self._changed.wait(min(poll_s, left_s))
-
-
-@dataclass(slots=True)
-class Transaction:
-    db: Connection
-    wakes: list[tuple[str, str | None]] = field(default_factory=list)
-
-    def submit(self, name: str, subjects: str | Select[str], job_id: str | None) -> None:
-        kind = TASKS[name]
-        tasks.submit(self.db, name, subjects, kind.lane, kind.priority, job_id)
-        self.wakes.append((kind.lane, job_id))
+current_job: ContextVar[str | None] = ContextVar("current_job", default=None)  # for log lines
 
 
 class AppContext:
-    def __init__(self, options: WorkerOptions, wake: Wake) -> None:
+    """Each service is made on first use, so a command pays only for those that it needs."""
+
+    def __init__(self, options: WorkerOptions, send: Send) -> None:
         self.options = options
-        self.wake = wake
-        self.pulse = Pulse()
+        self.send = send
+        self._guard: Callable[[Connection], None] | None = None
         self._made: dict[str, Any] = {}
-        self._locks = {name: threading.Lock() for name in ("database", "web", "ranker", "storeless_web")}
+        self._locks: dict[str, threading.Lock] = {}
 
     @property
     def database(self) -> Database:
-        return self._once("database", self._open_database)
+        return self._database.guarded(self._guard) if self._guard else self._database
 
     @property
-    def has_database(self) -> bool:
-        return "database" in self._made
+    def notifier(self) -> Notifier:
+        return self._once("notifier", lambda: Notifier(self._database))
 
     @property
     def web(self) -> "Web":
-        return self._once("web", lambda: self._open_web(PostgresHostSlots(self.database)))
+        return self._once("web", lambda: self._open_web(PostgresHostSlots(self._database)))
 
     @property
     def storeless_web(self) -> "Web":
@@ -90,26 +60,38 @@ class AppContext:
         return self._once("ranker", lambda: _shared_ranker(self.options.ranking))
 
     @property
+    def is_loading_models(self) -> bool:
+        return "ranker" in self._made and self.ranker.is_loading
+
+    @property
     def embedders(self) -> list[str]:
         return list(filter(None, (self.options.ranking.embedder, self.options.ranking.multilingual_embedder)))
 
-    @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        with self.database.begin() as db:
-            transaction = Transaction(db)
-            yield transaction
-        # Any earlier, and a quick worker would look for rows that it cannot see yet.
-        for lane, job_id in transaction.wakes:
-            self.wake(lane, job_id)
-        self.pulse.beat()
+    def transaction(self) -> AbstractContextManager[Transaction]:
+        """A transaction that can enqueue tasks."""
+        return outbox.transaction(self.database, self.send)
+
+    def guarded(self, guard: Callable[[Connection], None]) -> Self:
+        """The same services, with `guard` called at the start of each transaction."""
+        guarded = copy.copy(self)
+        guarded._guard = guard
+        return guarded
+
+    def end_waits(self) -> None:
+        if "notifier" in self._made:
+            self.notifier.close()
 
     def close(self) -> None:
-        for name in ("storeless_web", "web", "database"):
+        for name in ("storeless_web", "web", "notifier", "database"):
             if name in self._made:
                 self._made.pop(name).close()
 
+    @property
+    def _database(self) -> Database:
+        return self._once("database", self._open_database)
+
     def _once(self, name: str, make: Callable[[], T]) -> T:
-        with self._locks[name]:
+        with self._locks.setdefault(name, threading.Lock()):
             if name not in self._made:
                 self._made[name] = make()
             made: T = self._made[name]
@@ -120,10 +102,53 @@ class AppContext:
         database.prepare()
         return database
 
-    def _open_web(self, turnstile: PostgresHostSlots | None) -> "Web":
+    def _open_web(self, host_slots: PostgresHostSlots | None) -> "Web":
         from crawler.web import Web
 
-        return Web(self.options.crawler, turnstile)
+        return Web(self.options.crawler, host_slots)
+
+
+class Interrupted(Exception):
+    """The task must stop: its worker is shutting down, its lease is lost, or its time is up."""
+
+
+class TaskContext:
+    """One run of a task. Every transaction begun through `context` first checks the task's lease."""
+
+    def __init__(self, context: AppContext, row: Record) -> None:
+        self.context = context.guarded(self._check_lease)
+        self.row = row
+        self.must_stop = threading.Event()
+        self.elapsed_s = 0.0  # counted by the worker's heartbeat
+        self.time_limit_s = float("inf")
+
+    def transaction(self) -> AbstractContextManager[Transaction]:
+        return self.context.transaction()
+
+    def open_job(self, job_id: str) -> Record | None:
+        """The job, marked as running, unless it has finished. Its own budget extends the time limit."""
+        with self.context.database.connect() as db:
+            job = jobs.get(db, job_id)
+            if job is None or job.finished_at:
+                return None
+            if job.status == "queued":
+                jobs.change(db, job.id, status="running")
+        self.time_limit_s += job.request.get("max_seconds", 0)
+        return job
+
+    def is_cancelled(self) -> bool:
+        self.check()
+        with self.context.database.connect() as db:
+            return jobs.is_cancelled(db, self.row.subject)
+
+    def check(self) -> None:
+        if self.must_stop.is_set():
+            raise Interrupted
+
+    def _check_lease(self, db: Connection) -> None:
+        if not tasks.check_lease(db, self.row):
+            self.must_stop.set()
+            raise Interrupted
 
 
 @cache

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Unpack, overload
 
 from goalcrawl._client.jobs import FOREVER, Interrupted, JobClient, explained, or_raise
-from goalcrawl._runtime.runtime import GLANCE_S, PATIENCE_S, OnProgress
+from goalcrawl._runtime.runtime import PROGRESS_POLL_S, STALL_TIMEOUT_S, OnProgress
 from goalcrawl.options import IndexOptions
 from store import pages, tasks
 from workers.crawling import sites
+from workers.jobs import lifecycle
 from workers.models.errors import BadRequest, GoalcrawlError
 from workers.models.results import Forgotten, Progress, Result, Site, StoredPage
 from workers.pages import snapshots
@@ -121,12 +122,12 @@ class SiteClient(JobClient):
         served_at = time.monotonic()
         while time.monotonic() < deadline:
             with self._context.database.connect() as db:
-                is_unserved = self._runtime.is_distributed and tasks.unserved_lanes(db, job_ids)
+                is_unserved = self._runtime.is_distributed and tasks.unserved_queues(db, job_ids)
                 left = {job_id: tasks.subjects_left(db, job_id) for job_id in job_ids}
             if not any(left.values()):
                 return
             served_at = served_at if is_unserved else time.monotonic()
-            if time.monotonic() - served_at > PATIENCE_S:
+            if time.monotonic() - served_at > STALL_TIMEOUT_S:
                 raise GoalcrawlError(
                     "no_worker", "Vectors are waiting. Start `goalcrawl worker --queues rank`."
                 )
@@ -134,4 +135,6 @@ class SiteClient(JobClient):
                 if on_progress and count:
                     progress = Progress(pages_unembedded=count)
                     on_progress(self._runtime.wait(job_id, 0).model_copy(update={"progress": progress}))
-            time.sleep(GLANCE_S)
+            busy = next(job_id for job_id, count in left.items() if count)
+            self._runtime.ensure_worker(busy)
+            lifecycle.wait_for_tasks(self._context, busy, PROGRESS_POLL_S)

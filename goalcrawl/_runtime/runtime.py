@@ -1,41 +1,40 @@
-"""Where a client's jobs run: on its own threads, in another process, or on Celery workers."""
+"""Where a client's tasks run: on its own threads, in another process, or on Celery workers."""
 
 import atexit
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from goalcrawl._runtime import background
-from goalcrawl._runtime.worker_process import WorkerProcess
 from goalcrawl.settings import Settings
-from store import tasks
-from store.database import OUTAGES
-from store.errors import StoreError
+from store import notifications, tasks
+from store.database import DATABASE_ERRORS, explain
+from store.tasks import Message
 from workers.context import AppContext
 from workers.jobs import lifecycle, maintenance
-from workers.models.errors import GoalcrawlError, translated
+from workers.models.errors import BadRequest, GoalcrawlError, translated
 from workers.models.results import Result
-from workers.queue.registry import LANES, QUEUES, Queue, lanes_of
-from workers.queue.worker import Worker
+from workers.queue.routes import QUEUES
+from workers.worker import Worker
 
 if TYPE_CHECKING:
-    from workers.celery_app import Broker
+    from workers.celery_app import CeleryDispatcher
 
 OnProgress = Callable[[Result], None]
 
-GLANCE_S = 0.25
-PATIENCE_S = 45  # for a worker to appear, or for Postgres to come back
+PROGRESS_POLL_S = 0.25
+STALL_TIMEOUT_S = 45  # for a worker to appear, or for Postgres to come back
 
 
 class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.context = AppContext(settings.for_workers(), self._wake)
+        self.context = AppContext(settings.for_workers(), self._send)
         self._worker: Worker | None = None
-        self._worker_process: WorkerProcess | None = None
-        self._broker: Broker | None = None
+        self._attached: background.AttachedWorker | None = None
+        self._celery: CeleryDispatcher | None = None
         self._lock = threading.RLock()
         self._warming: threading.Thread | None = None
         self._detaching = threading.local()
@@ -46,29 +45,46 @@ class Runtime:
         return self.settings.broker_url is not None
 
     @property
-    def broker(self) -> "Broker":
-        from workers.celery_app import Broker
+    def celery(self) -> "CeleryDispatcher":
+        from workers.celery_app import CeleryDispatcher, create_app
 
+        if not self.is_distributed:
+            raise BadRequest("bad_setting", "Celery needs GOALCRAWL_BROKER_URL and GOALCRAWL_DATABASE_URL.")
         with self._lock:
-            self._broker = self._broker or Broker(self.context.options.broker_url or "")
-            return self._broker
+            self._celery = self._celery or CeleryDispatcher(create_app(self.context, self.become_worker))
+            return self._celery
 
-    def start_worker(self, queues: tuple[Queue, ...] = QUEUES, *, runs_schedules: bool = True) -> Worker:
+    def start_worker(
+        self,
+        queues: Sequence[str] = tuple(QUEUES),
+        *,
+        runs_schedules: bool = True,
+        exits_when_hung: bool = False,
+    ) -> Worker:
         """Take everyone's tasks from now on. Call it before any job is submitted."""
         with self._lock, self.explained():
-            worker = Worker(self.context, lanes_of(queues), runs_schedules=runs_schedules)
+            worker = Worker(
+                self.context, queues, runs_schedules=runs_schedules, exits_when_hung=exits_when_hung
+            )
             worker.start()
             self._worker = worker
             return worker
 
+    def become_worker(self, queues: Sequence[str]) -> Worker:
+        """As `start_worker`, for a process that does nothing else."""
+        worker = self.start_worker(queues, exits_when_hung=True)
+        if any(QUEUES[queue].group == "rank" for queue in queues):
+            self.warm_up()
+        return worker
+
     def start_worker_process(self) -> None:
-        """As `start_worker`, but the tasks and the models are a child process's."""
+        """As `start_worker`, but the tasks and the models are in a child process."""
         with self._lock, self.explained():
-            self.context.database.prepare()  # a store that cannot be used is told here, and not in its log
-            self._worker_process = WorkerProcess(self.settings, self.context.pulse)
+            self.context.database.prepare()  # reports an unusable store here, not in the child's log
+            self._attached = background.AttachedWorker(self.settings)
 
     def warm_up(self) -> threading.Thread:
-        """Load the models beside whatever else starts. The first time, that downloads them."""
+        """Load the models on a thread. The first time, that downloads them."""
         with self._lock:
             if self._warming is None:
                 self._warming = threading.Thread(target=self._load_models, daemon=True)
@@ -77,7 +93,7 @@ class Runtime:
 
     @contextmanager
     def detached(self, detach: bool) -> Iterator[None]:
-        """What this thread submits meanwhile is not for a worker that ends with the process."""
+        """Jobs that this thread submits meanwhile go to a worker that outlives the process."""
         self._detaching.is_on = detach and not self._has_standing_worker
         try:
             yield
@@ -88,27 +104,28 @@ class Runtime:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        try:
-            with translated():
+        with translated():
+            try:
                 yield
-        except OUTAGES as error:
-            reason = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise GoalcrawlError(
-                "store_unavailable", f"Postgres is out of reach ({reason}). Try again."
-            ) from None
+            except DATABASE_ERRORS as error:
+                raise explain(error) from None
 
     def wait(self, job_id: str, seconds: float, on_progress: OnProgress | None = None) -> Result:
         """The job's result, or what there is of it when the time is up."""
-        started = last_seen_well = time.monotonic()
+        started = healthy_at = time.monotonic()
         while True:
             left_s = started + seconds - time.monotonic()
             try:
-                is_over = left_s <= 0 or lifecycle.wait(self.context, job_id, min(GLANCE_S, left_s))
+                is_over = left_s <= 0 or lifecycle.wait(self.context, job_id, min(PROGRESS_POLL_S, left_s))
                 result = lifecycle.view(self.context, job_id)
-            except (*OUTAGES, StoreError):
-                if left_s <= 0 or time.monotonic() - last_seen_well > PATIENCE_S:
+            except DATABASE_ERRORS as error:
+                if (
+                    left_s <= 0
+                    or time.monotonic() - healthy_at > STALL_TIMEOUT_S
+                    or not explain(error).is_transient
+                ):
                     raise
-                time.sleep(GLANCE_S)
+                time.sleep(PROGRESS_POLL_S)
                 continue
             if result.progress is None:
                 return result
@@ -117,59 +134,68 @@ class Runtime:
                 return result
             if on_progress:
                 on_progress(result)
-            if not result.progress.notice:
-                last_seen_well = time.monotonic()
-            elif seconds == float("inf") and time.monotonic() - last_seen_well > PATIENCE_S:
+            if not result.progress.notice.startswith(lifecycle.NO_WORKER):
+                healthy_at = time.monotonic()
+            elif seconds == float("inf") and time.monotonic() - healthy_at > STALL_TIMEOUT_S:
                 raise GoalcrawlError("no_worker", f"Job {job_id} is waiting. {result.progress.notice}")
 
     def ensure_worker(self, job_id: str | None = None) -> None:
-        """Embedded, work that nobody is there for starts the background worker."""
+        """In embedded mode, start the background worker for tasks that no other worker takes."""
         worker = self._worker
-        if self.is_distributed or self._has_standing_worker or (worker and job_id in (worker.job_ids or ())):
-            return
-        with self.context.database.connect() as db:
-            if tasks.unserved_lanes(db, [job_id] if job_id else None):
-                background.start(self.settings)
+        if worker and job_id in (worker.job_ids or ()):
+            if worker.store_error:  # the job cannot even be marked as failed
+                raise worker.store_error
+        elif not (self.is_distributed or self._has_standing_worker):
+            with self.context.database.connect() as db:
+                if tasks.unserved_queues(db, [job_id] if job_id else None):
+                    background.start(self.settings)
 
     def close(self) -> None:
         atexit.unregister(self.close)
         with self._lock:
-            worker, broker = self._worker, self._broker
-        if self._worker_process:
-            self._worker_process.stop()
-        if self._warming:  # a model that is loading while the interpreter ends can crash it
+            worker, celery = self._worker, self._celery
+        if self._attached:
+            self._attached.stop()
+        if self._warming:  # a model that is loading while the interpreter exits can crash it
             self._warming.join(5)
         if worker:
             worker.stop()
-        self._worker = self._worker_process = self._broker = None
-        if worker and (job_ids := worker.job_ids):
-            with suppress(*OUTAGES, StoreError), self.context.database.connect() as db:
-                if tasks.unserved_lanes(db, job_ids):
+        self._worker = self._attached = self._celery = None
+        if worker and (job_ids := worker.job_ids) and not worker.store_error:
+            with suppress(*DATABASE_ERRORS), self.context.database.connect() as db:
+                if tasks.unserved_queues(db, job_ids):
                     background.start(self.settings)
                 maintenance.prune(self.context, only_if_overdue=True)
-        if broker:
-            broker.close()
+        if celery:
+            celery.app.close()
         self.context.close()
 
     @property
     def _has_standing_worker(self) -> bool:
-        return bool(self._worker_process or (self._worker and self._worker.job_ids is None))
+        return bool(self._attached or (self._worker and self._worker.job_ids is None))
 
     def _load_models(self) -> None:
-        if self._worker_process:
-            self._worker_process.is_warm.wait()
+        if self._attached:
+            self._attached.is_warm.wait()
         else:
             self.context.ranker.warm_up()
 
-    def _wake(self, lane: str, job_id: str | None) -> None:
-        if self.is_distributed:
-            self.broker.wake(lane)
-        elif self._worker_process:
-            self._worker_process.wake(lane)
-        elif not getattr(self._detaching, "is_on", False):
-            with self._lock:
-                if self._worker is None:
-                    self._worker = Worker(self.context, list(LANES), own_jobs_only=True)
-                    self._worker.start()
-                worker = self._worker
-            worker.wake(lane, job_id)
+    def _send(self, message: Message) -> None:
+        """Send a committed task by Celery, or to a thread. Failing that, NOTIFY tells standing workers."""
+        dispatcher = (
+            self.celery if self.is_distributed else (worker := self._worker_for(message)) and worker.threads
+        )
+        if message.is_ready and not (dispatcher and dispatcher.send(message.name, message.subject)):
+            with suppress(*DATABASE_ERRORS), self.context.database.connect() as db:  # else a sweep finds it
+                notifications.notify(db, f"{message.name} {message.subject}", notifications.TASKS)
+
+    def _worker_for(self, message: Message) -> Worker | None:
+        if self._attached or getattr(self._detaching, "is_on", False):
+            return None
+        with self._lock:
+            if self._worker is None:
+                self._worker = Worker(self.context, list(QUEUES), own_jobs_only=True)
+                self._worker.start()
+            if message.job_id:
+                self._worker.adopt(message.job_id)
+            return self._worker

@@ -26,6 +26,8 @@ _STATUSES = {
     "internal": 500,
     "store_unavailable": 503,
     "store_version": 503,
+    "store_failed": 503,
+    "disk_full": 503,
     "search_unavailable": 503,
     "not_ready": 503,
 }

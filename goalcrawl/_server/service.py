@@ -1,9 +1,10 @@
-"""The client as every door uses it: untrusted, asynchronous, and sparing of threads and connections."""
+"""The client as HTTP and MCP use it: untrusted, asynchronous, and sparing of threads and connections."""
 
 import asyncio
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,7 +15,6 @@ from goalcrawl._client.jobs import CANCEL_WAIT_S
 from goalcrawl._server import limits
 from goalcrawl._server.auth import Role, require_operator
 from goalcrawl._server.errors import TryLater
-from goalcrawl._server.lookout import Lookout
 from goalcrawl._server.schemas import Indexing, Watching
 from goalcrawl.client import Client
 from workers.jobs import lifecycle
@@ -38,7 +38,6 @@ class AsyncService:
         self.runtime = client._runtime
         self.context = self.runtime.context
         self._guard = AddressGuard.of(client.settings.allow_private)
-        self.lookout = Lookout(self.context)
         self._quick = CapacityLimiter(QUICK_THREADS)
         self._slow = threading.BoundedSemaphore(SLOW_THREADS)
 
@@ -122,11 +121,20 @@ class AsyncService:
         return await self.call_slow(self.client.watch, **limits.within_limits(watching).model_dump())
 
     async def _follow(self, job_id: str, deadline: float, on_progress: OnProgress | None) -> Result:
+        notifier = await self.call(lambda: self.context.notifier)
+
+        async def is_finished() -> bool:
+            with suppress(GoalcrawlError):  # an outage that lasts is reported when the result is read
+                return await self.call(lifecycle.is_finished, self.context, job_id)
+            return False
+
         while True:
-            if (left_s := deadline - time.monotonic()) > 0 and not self.lookout.is_closing:
-                await self.lookout.wait(job_id, min(left_s, PROGRESS_S) if on_progress else left_s)
+            if (left_s := deadline - time.monotonic()) > 0:
+                await notifier.wait_async(
+                    job_id, is_finished, min(left_s, PROGRESS_S) if on_progress else left_s
+                )
             result = await self.call(self.client.result, job_id)
-            if result.is_finished or time.monotonic() >= deadline or self.lookout.is_closing:
+            if result.is_finished or time.monotonic() >= deadline or notifier.is_closed:
                 return result
             if on_progress:
                 await on_progress(result)

@@ -21,7 +21,9 @@ KEEP_ALIVE_S = 75  # longer than the usual proxy's, so that it is never we who h
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        cast(FastAPI, self.config.app).state.service.lookout.close()
+        cast(
+            FastAPI, self.config.app
+        ).state.service.context.end_waits()  # long polls then answer with progress
         await super().shutdown(sockets)
 
 

@@ -27,23 +27,23 @@ def worker(
 ) -> None:
     """Run jobs and schedules until stopped."""
     from goalcrawl._logs import log_as_json
-    from workers.queue.registry import QUEUES
+    from workers.queue.routes import GROUPS, queues_of
 
     if check:
         return _check_worker()
     names = set(queues.replace(",", " ").split())
-    if not names or not names <= set(QUEUES):
+    if not names or not names <= set(GROUPS):
         raise typer.BadParameter("Give crawl, rank or crawl,rank.", param_hint="--queues")
-    chosen = tuple(queue for queue in QUEUES if queue in names)
+    chosen = queues_of([group for group in GROUPS if group in names])
     log_as_json()
     with connected() as client:
         runtime = client._runtime
-        running = runtime.start_worker(chosen)
-        if "rank" in chosen:
-            runtime.warm_up()
         if runtime.is_distributed:
-            runtime.broker.consume(running, chosen)
+            with runtime.explained():
+                runtime.context.database.prepare()  # Celery would report an unusable store with a traceback
+            runtime.celery.consume(chosen)
         else:
+            runtime.become_worker(chosen)
             stopping = threading.Event()
             signal.signal(signal.SIGTERM, lambda *_: stopping.set())
             stopping.wait()

@@ -38,6 +38,10 @@ class Models:
         self._failed: dict[tuple[str, str], tuple[float, RankingError]] = {}
         self._locks: dict[tuple[str, str], threading.Lock] = {}
 
+    @property
+    def is_loading(self) -> bool:
+        return any(lock.locked() for lock in self._locks.copy().values())
+
     def embedder(self, name: str) -> Embedder:
         return self._once("embedder", name, self._load_embedder)
 

@@ -90,7 +90,7 @@ def leave_a_task_of_each_kind(client, site):
     sql("UPDATE tasks SET lease = 'killed/0', leased_until = now() WHERE name = 'index'")
     sql("UPDATE visits SET state = 'open' WHERE id = (SELECT min(id) FROM visits WHERE state = 'waiting')")
     with services.transaction() as transaction:
-        transaction.submit("embed", str(sql("SELECT max(page_id) FROM passages").scalar()), None)
+        transaction.enqueue("embed", str(sql("SELECT max(page_id) FROM passages").scalar()), None)
     print(*sql("SELECT name, subject FROM tasks"), *sql("SELECT state, count(*) FROM visits GROUP BY 1"))
     assert set(sql("SELECT name FROM tasks").scalars()) == set(TASKS)
 

@@ -69,7 +69,7 @@ def test_a_job_with_no_worker_says_so_and_runs_when_they_come(client, commands, 
     job = client.crawl(docs.url("/docs/"), GOAL, detach=True)
     assert "goalcrawl worker --queues crawl" in client.result(job.id).progress.notice
     assert commands.run(*COMPOSE["crawl"]["healthcheck"]["test"][2:]).returncode == 1
-    messages = client._runtime.broker.app.connection_for_write().default_channel.client
+    messages = client._runtime.celery.app.connection_for_write().default_channel.client
     assert messages.llen("crawl") == 1
     workers = [start(commands, "crawl")]
     until(lambda: "--queues rank" in client.result(job.id).progress.notice)
@@ -133,8 +133,8 @@ def test_a_batch_outlives_kill_9_an_empty_redis_and_repeated_messages(
     held.clear()
     skip_the_wait_for_leases(sql)
     start(commands, "crawl")
-    for lane in ["crawl-batch", "rank-batch"] * 3:
-        client._runtime.broker.wake(lane)
+    for name in ["index", "catalog"] * 3:
+        client._runtime.celery.send(name, job.id)
     assert client.result(job.id, wait=90).stats.pages_read == PAGES
     assert docs.paths().count("/docs/") == 1
     assert sql("SELECT page_id FROM postings GROUP BY page_id, ordinal HAVING count(*) > 1") == []

@@ -146,7 +146,7 @@ def test_the_spider_waits_while_ranking_is_behind(client, site, monkeypatch):
     monkeypatch.setattr(index_task, "MAX_BACKLOG", 5)
     links = {f"/{number}.html": "Page" for number in range(150)}
     site.pages = {"/": html("Home", "", links), **dict.fromkeys(links, html("Page", "Text."))}
-    client._runtime.start_worker(("crawl",))
+    client._runtime.start_worker(["crawl-batch"])
     job = client.index(site.url(), wait=0)
     until(lambda: client.result(job.id).progress.pages_unranked > 5)
     assert client.result(job.id, wait=2).stats.pages_fetched < 60

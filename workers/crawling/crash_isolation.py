@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from crawler.spiders.base import MAX_CRASHES, crashed
 from store import pages, visits
+from workers.context import TaskContext
 from workers.pages.snapshots import PageSnapshot
-from workers.queue.task_context import TaskContext
 
 
 def try_each_page(task: TaskContext, work: Callable[[PageSnapshot], object]) -> None:

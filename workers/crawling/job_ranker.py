@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from pydantic import BaseModel
-
 from crawler.urls import page_key
 from ranking.cascade import VectorSource
 from ranking.links.scorer import LinkScorer
@@ -12,6 +10,7 @@ from ranking.passages import Verdict
 from ranking.ranker import Ranker
 from workers.crawling import pagination
 from workers.crawling.jev import Jev
+from workers.jobs.state import CrawlSummary
 from workers.models.errors import GoalcrawlError
 from workers.models.requests import (
     CrawlRequest,
@@ -21,20 +20,12 @@ from workers.models.requests import (
     MapRequest,
     start_urls,
 )
-from workers.models.results import Link, Passage, Problem, Progress, Result, Stats, StopReason
+from workers.models.results import Link, Passage, Problem, Progress, Result, Stats
 from workers.models.text_form import link_line, page_note
 from workers.pages import budget
 from workers.pages.locate import locate
 from workers.pages.snapshots import PageSnapshot
 from workers.pages.steps import with_skipped
-
-
-class CrawlSummary(BaseModel):
-    """How a spider's run ended."""
-
-    stopped_because: StopReason
-    skipped: dict[str, int] = {}
-    unread: list[Link] = []
 
 
 class JobRanker:

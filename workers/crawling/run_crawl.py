@@ -16,7 +16,7 @@ from crawler.web import Web
 from ranking.jev import JevLinkScorer
 from ranking.links.scorer import LinkScorer
 from workers.crawling.jev import Jev
-from workers.crawling.job_ranker import CrawlSummary
+from workers.jobs.state import CrawlSummary
 from workers.models.requests import (
     CrawlRequest,
     FetchRequest,

@@ -4,16 +4,9 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from store import decisions, jobs
+from store import decisions
 from store.database import Database
-from workers.models.results import Decisions, Problem
-
-
-class Spending(Decisions):
-    """`usd` includes the most that the requests under way could cost."""
-
-    failures: int = 0
-    stopped: Problem | None = None
+from workers.jobs.state import JobState, Spending
 
 
 class ScorerBudget:
@@ -45,9 +38,9 @@ class PostgresScorerBudget(ScorerBudget):
     @contextmanager
     def opened(self) -> Iterator[Spending]:
         with self._database.begin() as db:
-            spending = Spending.model_validate(decisions.lock_spending(db, self._job_id) or {})
+            spending = JobState.load(db, self._job_id, for_update=True).spending or Spending()
             yield spending
-            jobs.change(db, self._job_id, {"spending": spending.model_dump()})
+            JobState(spending=spending).save(db, self._job_id)
 
     def recall(self, keys: Sequence[str]) -> dict[str, float]:
         with self._database.connect() as db:

@@ -8,14 +8,16 @@ from sqlalchemy import Connection
 from crawler.items import now
 from store import jobs, pruning, sites, tasks, visits
 from store.rows import Record
-from workers.context import AppContext, Transaction
+from workers.context import AppContext
 from workers.jobs.lifecycle import create
+from workers.jobs.state import JobState
 from workers.models.durations import next_run
 from workers.models.errors import BadRequest
 from workers.models.requests import IndexRequest, SiteName, checked
 from workers.models.results import Forgotten, Site
 from workers.pages.site_filter import resolve, site_key, site_named
-from workers.queue.registry import SCHEDULES
+from workers.queue.outbox import Transaction
+from workers.queue.routes import SCHEDULES
 
 NO_SCHEDULER = "No worker is running, so schedules wait. Start `goalcrawl worker` and keep it running."
 
@@ -55,7 +57,7 @@ def start_crawl(transaction: Transaction, site: Record, request: IndexRequest) -
     )
     assert running
     for name in ("index", "catalog"):
-        transaction.submit(name, running.id, running.id)
+        transaction.enqueue(name, running.id, running.id)
     return str(running.id)
 
 
@@ -93,14 +95,14 @@ def _resume(transaction: Transaction, site: Record, request: IndexRequest, retry
     """Go on with the last crawl, if it was interrupted or its failures are to be tried again."""
     db = transaction.db
     last = jobs.latest(db, site_id=site.id)
-    if last is None or last.finished_at is None or "home" not in last.notes:
+    if last is None or last.finished_at is None or JobState.of(last).home is None:
         return None
     if not retry_failed and (last.status != "cancelled" or last.request_key != request.key):
         return None
     if retry_failed:
         visits.put_back(db, last.id, "failed")
     jobs.reopen(db, last.id)
-    transaction.submit("index", last.id, last.id)
+    transaction.enqueue("index", last.id, last.id)
     return str(last.id)
 
 

@@ -4,12 +4,12 @@ import time
 from collections.abc import Sequence
 
 from store import visits
+from workers.context import TaskContext
 from workers.jobs import lifecycle
 from workers.models.requests import Request
 from workers.models.results import Result
-from workers.queue.task_context import TaskContext
 
-_GLANCE_S = 0.25
+_CANCEL_POLL_S = 0.25
 
 
 def start(task: TaskContext, request: Request, *, is_trusted: bool) -> str:
@@ -22,7 +22,7 @@ def collect(task: TaskContext, job_ids: Sequence[str], deadline: float = float("
     """They are cancelled at the deadline, or with the task's job. Their pages count as that job's."""
     context = task.context
     for job_id in job_ids:
-        while not lifecycle.wait(context, job_id, _GLANCE_S):
+        while not lifecycle.wait(context, job_id, _CANCEL_POLL_S):
             if task.is_cancelled() or time.monotonic() > deadline:
                 for each in job_ids:
                     lifecycle.cancel(context, each)

@@ -8,9 +8,10 @@ from typing import Any
 from sqlalchemy import Connection
 
 from crawler.urls import host_of, page_key
-from store import jobs, pages, sites, tasks, visits
+from store import hosts, jobs, pages, sites, tasks, visits
 from store.rows import Record
-from workers.context import AppContext, Transaction
+from workers.context import AppContext
+from workers.jobs.state import JobState
 from workers.models.errors import BadRequest, NotFound
 from workers.models.requests import (
     CrawlRequest,
@@ -27,9 +28,12 @@ from workers.models.results import Passage, Problem, Result, SiteHealth, Stats
 from workers.pages import steps
 from workers.pages.site_filter import resolve
 from workers.pages.snapshots import PageSnapshot, snapshots_of
-from workers.queue.registry import LANES
+from workers.queue.outbox import Transaction
+from workers.queue.routes import QUEUES
 
 log = logging.getLogger(__name__)
+
+NO_WORKER = "No worker is there to take it"
 
 
 def submit(
@@ -37,15 +41,17 @@ def submit(
 ) -> str:
     with context.transaction() as transaction:
         db = transaction.db
-        notes = {}
+        state = JobState()
         if isinstance(request, SearchRequest | ResearchRequest) and context.options.remote.tavily is None:
             # Whoever has turned Tavily off must not reach it through a worker with other settings.
             allowed = tuple(name for name in request.providers if name != "tavily")
             request = request.model_copy(update={"providers": allowed})
         if isinstance(request, FetchRequest) and request.around:
-            notes["around"] = cited_passage(db, request.around).model_dump()
-            request = request.model_copy(update={"urls": (notes["around"]["url"].partition("#")[0],)})
-        if job_id := create(transaction, request, is_trusted, idempotency_key=idempotency_key, notes=notes):
+            state.around = cited_passage(db, request.around)
+            request = request.model_copy(update={"urls": (state.around.url.partition("#")[0],)})
+        if job_id := create(
+            transaction, request, is_trusted, idempotency_key=idempotency_key, notes=state.as_notes()
+        ):
             return job_id
         earlier = jobs.latest(db, idempotency_key=idempotency_key)
         if earlier is None or earlier.request_key != request.key:
@@ -70,7 +76,7 @@ def create(transaction: Transaction, request: Request, is_trusted: bool, **colum
         **columns,
     )
     if job_id:
-        transaction.submit(_first_task(db, request), job_id, job_id)
+        transaction.enqueue(_first_task(db, request), job_id, job_id)
     return job_id
 
 
@@ -82,30 +88,38 @@ def view(context: AppContext, job_id: str) -> Result:
             return Result.model_validate(job.result)
         result = Result.model_validate(job.result) if job.result else _blank(db, job)
         stats, result.progress = steps.stored_stats(db, job.id, are_named=job.kind in ("fetch", "links"))
-        unserved = tasks.unserved_lanes(db, [job.id]) if context.options.broker_url else []
+        result.progress.notice = _notice(context, db, job)
     kept = result.stats.model_dump(include={"tokens_read", "tokens_returned", "max_tokens"})
     result.status, result.stats = job.status, stats.model_copy(update={**kept, "seconds": _seconds(job)})
-    if queues := ",".join(sorted({LANES[lane].queue for lane in unserved})):
-        result.progress.notice = f"No worker is there to take it: start `goalcrawl worker --queues {queues}`."
     return result
 
 
 def wait(context: AppContext, job_id: str, timeout_s: float) -> bool:
-    """Returns whether the job has finished."""
+    """Return whether the job has finished."""
+    return bool(context.notifier.wait(job_id, lambda: is_finished(context, job_id), timeout_s))
 
-    def look() -> bool:
+
+def wait_for_tasks(context: AppContext, job_id: str, timeout_s: float) -> None:
+    """Wait for the tasks that outlast a job, such as those that fill in vectors."""
+
+    def are_done() -> bool:
         with context.database.connect() as db:
-            return jobs.is_finished(db, job_id)
+            return not tasks.depths(db, [job_id])
 
-    return bool(context.pulse.until(look, timeout_s, poll_s=0.05))
+    context.notifier.wait(job_id, are_done, timeout_s)
+
+
+def is_finished(context: AppContext, job_id: str) -> bool:
+    with context.database.connect() as db:
+        return jobs.is_finished(db, job_id)
 
 
 def cancel(context: AppContext, job_id: str) -> None:
-    """A running job winds up and keeps what it found. One that nobody is running ends here."""
+    """A running job stops and keeps what it found. A job that no worker is running ends here."""
     with context.transaction() as transaction:
         db = transaction.db
         job = get(db, job_id)
-        is_unserved = context.options.broker_url and tasks.unserved_lanes(db, [job_id])
+        is_unserved = context.options.broker_url and tasks.unserved_queues(db, [job_id])
         if jobs.change(db, job_id, is_cancelled=True) and (job.status == "queued" or is_unserved):
             result = Result.model_validate(job.result) if job.result else _blank(db, job)
             result.status, result.progress, result.stats.stopped_because = "cancelled", None, "cancelled"
@@ -170,6 +184,19 @@ def cited_passage(db: Connection, passage_id: str) -> Passage:
         )
         raise NotFound("unknown_passage", message)
     return Passage.model_validate(stored)
+
+
+def _notice(context: AppContext, db: Connection, job: Record) -> str:
+    """Why an open job makes no progress, if that is known."""
+    unserved = tasks.unserved_queues(db, [job.id]) if context.options.broker_url else []
+    if groups := ",".join(sorted({QUEUES[queue].group for queue in unserved})):
+        return f"{NO_WORKER}: start `goalcrawl worker --queues {groups}`."
+    if blocked := hosts.blocked(db, [scope.partition("/")[0] for scope in job.scopes]):
+        cause = (
+            "it asked for a pause" if blocked.is_paused else "a worker that has stopped holds its connections"
+        )
+        return f"Waiting {blocked.seconds} s for {blocked.host}: {cause}."
+    return ""
 
 
 def _first_task(db: Connection, request: Request) -> str:

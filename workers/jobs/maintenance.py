@@ -1,10 +1,9 @@
-"""What a standing worker does unasked: starting what is due, and deleting what is old."""
+"""Periodic maintenance: start scheduled crawls and watches, and delete expired jobs."""
 
 import logging
 
 from store import pruning, sites, watches
-from store.database import OUTAGES
-from store.errors import StoreError
+from store.database import DATABASE_ERRORS, explain
 from workers.context import AppContext
 from workers.jobs.lifecycle import create
 from workers.models.durations import next_run
@@ -15,7 +14,7 @@ log = logging.getLogger(__name__)
 INTERVAL_S = 3600
 
 
-def start_what_is_due(context: AppContext) -> None:
+def start_due(context: AppContext) -> None:
     """The next run is counted from now, so any number of missed ones make one."""
     with context.transaction() as transaction:
         db = transaction.db
@@ -25,18 +24,18 @@ def start_what_is_due(context: AppContext) -> None:
                 log.info("Started the scheduled crawl of %s", site.name)
             sites.change(db, site.id, next_run_at=next_run(site.every, site.now))
         for watch in watches.due(db):
-            transaction.submit("watch", watch.id, None)
+            transaction.enqueue("watch", watch.id, None)
             watches.change(db, watch.id, next_run_at=next_run(watch.every, watch.now))
 
 
-def tidy(context: AppContext) -> None:
-    """Also asks for the vectors that are missing, as all are once the embedder has been changed."""
+def run_maintenance(context: AppContext) -> None:
+    """Also queues missing vectors. After a change of embedder, all are missing."""
     try:
         prune(context)
         with context.transaction() as transaction:
-            transaction.submit("embed", sites.lacking_vectors(context.embedders), None)
-    except (*OUTAGES, StoreError) as error:
-        log.warning("The store was not tidied this time: %s", str(error).partition("\n")[0])
+            transaction.enqueue("embed", sites.lacking_vectors(context.embedders), None)
+    except DATABASE_ERRORS as error:
+        log.warning("Maintenance was skipped. %s", explain(error).message)
 
 
 def prune(context: AppContext, *, only_if_overdue: bool = False) -> None:

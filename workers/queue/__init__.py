@@ -1,1 +1,1 @@
-"""The task queue: named tasks, the outbox, leases and workers."""
+"""What a sender of tasks needs: the routes, the outbox, and notifications."""

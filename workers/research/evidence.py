@@ -9,6 +9,7 @@ from typing import Any
 from crawler.readers.text import shorten
 from crawler.search.hits import MAX_QUERY_CHARS
 from ranking.passages import Verdict
+from workers.context import TaskContext
 from workers.jobs import children
 from workers.models.requests import (
     CrawlRequest,
@@ -20,7 +21,6 @@ from workers.models.requests import (
 )
 from workers.models.results import Passage, Problem, Result, Stats
 from workers.pages.site_filter import find_site, site_named
-from workers.queue.task_context import TaskContext
 
 MIN_CRAWL_S = 3
 RANKING_S = 15  # allowed after the time for reading has ended

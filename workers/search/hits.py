@@ -3,10 +3,10 @@
 from crawler.search.hits import Hit
 from ranking.passages import Candidate, Goal
 from ranking.ranker import Ranker
+from workers.jobs.state import Found
 from workers.models.requests import MIN_TOKENS, FetchRequest, SearchRequest
 from workers.models.results import Link, Problem, Result, Stats
 from workers.pages import budget
-from workers.search.providers import Found
 
 
 def ranked(ranker: Ranker, job_id: str, request: SearchRequest, found: Found) -> Result:

@@ -6,16 +6,14 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from pydantic import BaseModel
-
 from crawler.api_client import Endpoint
 from crawler.errors import CrawlError
 from crawler.search import searxng, tavily
 from crawler.search.hits import Hit, Query
-from store import providers
+from store import notifications, providers
 from store.database import Database
 from workers.context import AppContext
-from workers.models.errors import GoalcrawlError
+from workers.jobs.state import Found
 from workers.models.requests import SearchRequest, goal_key
 from workers.models.results import Attempt, Provider, Searched
 from workers.options import RemoteOptions
@@ -24,24 +22,6 @@ from workers.search.circuit_breaker import CircuitBreaker
 Search = Callable[[Endpoint, Query, float], list[Hit]]
 
 _LEASE_SLACK_S = 5
-_POLL_S = 0.05
-
-
-class Found(BaseModel):
-    hits: list[Hit] = []
-    searched: Searched
-
-    @property
-    def outages(self) -> list[Attempt]:
-        return [each for each in self.searched.attempts if each.outcome not in ("answered", "empty", "off")]
-
-    def or_raise(self) -> "Found":
-        """It is only "no hits" if some provider said so."""
-        if self.searched.provider is None:
-            reasons = " ".join(attempt.message for attempt in self.searched.attempts)
-            code = "search_unavailable" if self.outages else "search_off"
-            raise GoalcrawlError(code, f"No search provider answered. {reasons}")
-        return self
 
 
 def lineup(options: RemoteOptions) -> Iterator[tuple[Provider, Endpoint | None, Search]]:
@@ -87,7 +67,7 @@ def find_once(context: AppContext, request: SearchRequest, asked_at: datetime) -
             ages = timedelta(seconds=request.max_age), timedelta(seconds=lease_s)
             return providers.claim_search(db, key, asked_at, *ages)
 
-    outcome = context.pulse.until(claim, float("inf"), _POLL_S)
+    outcome = context.notifier.wait(key, claim, float("inf"))
     if outcome is not True:
         found = Found.model_validate(outcome)
         found.searched.cached = True
@@ -96,4 +76,5 @@ def find_once(context: AppContext, request: SearchRequest, asked_at: datetime) -
     with context.transaction() as transaction:
         is_reusable = bool(found.hits) or not found.outages
         providers.keep_search(transaction.db, key, found.model_dump(), is_reusable=is_reusable)
+        notifications.notify(transaction.db, key)
     return found

@@ -7,21 +7,24 @@ from crawler.items import Page, Source
 from crawler.spiders.base import MAX_CRASHES
 from crawler.urls import page_key
 from store import jobs, pages, visits
+from workers.context import TaskContext
 from workers.crawling.jev import Jev
 from workers.crawling.run_crawl import terms_for, walk
 from workers.crawling.scorer_budget import PostgresScorerBudget
+from workers.jobs.state import JobState
 from workers.models.requests import CrawlRequest, FetchRequest, LiveRequest, stored_request
 from workers.models.results import Step
 from workers.pages import steps
 from workers.pages.snapshots import PostgresPageCache, document_of, save_pages
-from workers.queue.task_context import TaskContext
+from workers.tasks import registry
 
 _MOMENT_S = 0.2
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
-    if job is None or "walk" in job.notes:
+@registry.task("crawl", time_limit_s=300)
+def crawl_pages(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
+    if job is None or JobState.of(job).summary:
         return
     request = stored_request(job.request)
     assert isinstance(request, LiveRequest)
@@ -36,11 +39,11 @@ def run(task: TaskContext) -> None:
     )
     journal = StoredJournal(task, request, keeps_current=terms.reading == ReadOptions())
     jev = Jev.chosen_by(request, context.options.remote, PostgresScorerBudget(context.database, job.id))
-    ending = walk(request, terms, journal, job.notes.get("leads", ()), jev)
+    ending = walk(request, terms, journal, JobState.of(job).leads or (), jev)
     with context.transaction() as transaction:
         visits.drop_open(transaction.db, job.id)
-        jobs.change(transaction.db, job.id, {"walk": ending.model_dump()})
-        transaction.submit("rank", job.id, job.id)
+        JobState(summary=ending).save(transaction.db, job.id)
+        transaction.enqueue("rank", job.id, job.id)
 
 
 class StoredJournal:
@@ -94,7 +97,7 @@ class StoredJournal:
         self._windows += 1
         with self._context.transaction() as transaction:
             jobs.close_window(transaction.db, self._job_id, self._windows)
-            transaction.submit("rank", self._job_id, self._job_id)
+            transaction.enqueue("rank", self._job_id, self._job_id)
         return self._windows
 
     def verdict(self, window: int) -> str | None:
@@ -103,10 +106,10 @@ class StoredJournal:
 
         def look() -> str | None:
             with self._context.database.connect() as db:
-                verdicts: list[str] = jobs.read_note(db, self._job_id, "verdicts") or []
+                verdicts = JobState.load(db, self._job_id).verdicts
             return verdicts[window - 1] if window <= len(verdicts) else None
 
-        return self._context.pulse.until(look, _MOMENT_S)
+        return self._context.notifier.wait(self._job_id, look, _MOMENT_S)
 
     def _settle(self, step: Step) -> None:
         with self._context.database.connect() as db:

@@ -10,10 +10,11 @@ from ranking.errors import RankingError
 from ranking.models.embedders import Embedder
 from store import jobs, tasks
 from store.search import catalog
+from workers.context import TaskContext
 from workers.models.results import Problem
-from workers.queue.registry import URGENT_LANES
-from workers.queue.task_context import TaskContext
+from workers.queue.routes import URGENT_QUEUES
 from workers.retrieval.query import candidate_of
+from workers.tasks import registry
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +23,9 @@ SLICE = 128  # passages
 LONGEST_YIELD_S = 3
 
 
-def run(task: TaskContext) -> None:
-    page, _, slice_number = task.row.subject.partition("/")
+@registry.task("embed", time_limit_s=900)
+def embed_page(task: TaskContext, subject: str) -> None:
+    page, _, slice_number = subject.partition("/")
     context, page_id = task.context, int(page)
     with context.database.connect() as db:
         opening = catalog.opening(db, page_id)
@@ -41,10 +43,10 @@ def run(task: TaskContext) -> None:
 
 
 def _hand_out_slices(task: TaskContext, page_id: int, embedder: Embedder) -> None:
-    with task.context.transaction() as transaction:
+    with task.transaction() as transaction:
         ordinals = catalog.unembedded_ordinals(transaction.db, page_id, embedder.name)
         for number in sorted({ordinal // SLICE for ordinal in ordinals} - {0}):
-            transaction.submit("embed", f"{page_id}/{number}", task.row.job_id)
+            transaction.enqueue("embed", f"{page_id}/{number}", task.row.job_id)
 
 
 def _embed_slice(task: TaskContext, page_id: int, start: int, embedder: Embedder) -> None:
@@ -65,7 +67,7 @@ def _yield_to_goals(task: TaskContext) -> None:
     while time.monotonic() < deadline:
         task.check()
         with task.context.database.connect() as db:
-            if not tasks.is_running_here(db, URGENT_LANES):
+            if not tasks.is_running_here(db, URGENT_QUEUES):
                 return
         task.must_stop.wait(0.05)
 

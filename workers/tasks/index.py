@@ -9,22 +9,25 @@ from crawler.frontier.scope import Scope
 from crawler.items import Page
 from crawler.spiders.site import Find, Outcome, SiteSpider
 from crawler.urls import family_of, page_key
-from store import jobs, pages, sites, visits
+from store import pages, sites, visits
 from store.rows import Record
-from workers.context import Transaction
+from workers.context import Interrupted, TaskContext
 from workers.crawling.run_crawl import terms_for
+from workers.jobs.state import CrawlSummary, JobState
 from workers.models.requests import IndexRequest
 from workers.models.results import Step
 from workers.pages import steps
 from workers.pages.snapshots import PostgresPageCache, save_pages, unpack
-from workers.queue.task_context import Interrupted, TaskContext
+from workers.queue.outbox import Transaction
+from workers.tasks import registry
 
 MAX_BACKLOG = 200  # pages stored and not yet searchable, past which the spider waits
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
-    if job is None or "walk" in job.notes:
+@registry.task("index", time_limit_s=600)
+def index_site(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
+    if job is None or JobState.of(job).summary:
         return
     context, request = task.context, IndexRequest.model_validate(job.request)
     terms = terms_for(
@@ -40,16 +43,16 @@ def run(task: TaskContext) -> None:
     try:
         stopped_because = "cancelled" if job.is_cancelled else context.web.crawl(spider)
     except Interrupted:
-        with context.database.connect() as db:
+        with context.database.begin() as db:
             visits.put_back(db, job.id, "open")
         raise
     with context.transaction() as transaction:
         visits.put_back(transaction.db, job.id, "open")
         if stopped_because == "max_seconds":  # to the back of the lane, so that sites take turns
-            transaction.submit("index", job.id, job.id)
+            transaction.enqueue("index", job.id, job.id)
         else:
-            jobs.change(transaction.db, job.id, {"walk": {"stopped_because": stopped_because}})
-            transaction.submit("catalog", job.id, job.id)
+            JobState(summary=CrawlSummary(stopped_because=stopped_because)).save(transaction.db, job.id)
+            transaction.enqueue("catalog", job.id, job.id)
 
 
 class StoredLedger:
@@ -66,14 +69,13 @@ class StoredLedger:
         )
 
     def home(self) -> tuple[str, str] | None:
-        home = self._job.notes.get("home")
-        return (home[0], home[1]) if home else None
+        return JobState.of(self._job).home
 
     def open(self, start: Outcome, scope: Scope, finds: Sequence[Find]) -> None:
         self._pages_left -= 1
         with self._context.transaction() as transaction:
             self._record(transaction, [Outcome(Visit(scope.start_url), start.result)], finds)
-            jobs.change(transaction.db, self._job.id, {"home": [scope.start_url, scope.folder]})
+            JobState(home=(scope.start_url, scope.folder)).save(transaction.db, self._job.id)
             if self._job.site_id:
                 sites.change(transaction.db, self._job.site_id, folder=scope.folder)
 
@@ -134,7 +136,7 @@ class StoredLedger:
         if job.site_id:
             depths = {versions.get(page_key(page.url)): visit.depth for visit, page in read}
             sites.hold(db, job.site_id, {id: depth for id, depth in depths.items() if id})
-        transaction.submit("catalog", job.id, job.id)
+        transaction.enqueue("catalog", job.id, job.id)
 
 
 def _visit(row: Record) -> Visit:

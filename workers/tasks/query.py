@@ -3,6 +3,7 @@
 from crawler.frontier.frontier import Visit
 from store import sites, tasks, visits
 from store.search import catalog
+from workers.context import TaskContext
 from workers.jobs.lifecycle import finish
 from workers.models.errors import NotFound
 from workers.models.requests import QueryRequest
@@ -10,15 +11,16 @@ from workers.models.results import Problem, Result, Stats
 from workers.pages import budget, steps
 from workers.pages.site_filter import resolve_all
 from workers.pages.site_health import site_warnings
-from workers.queue.task_context import TaskContext
 from workers.retrieval.cataloguing import catch_up
 from workers.retrieval.query import retrieve
+from workers.tasks import registry
 
 MAX_CATCH_UP = 200  # pages
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
+@registry.task("query", time_limit_s=900)
+def query_store(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
     if job is None:
         return
     context, request = task.context, QueryRequest.model_validate(job.request)
@@ -53,5 +55,5 @@ def run(task: TaskContext) -> None:
             transaction.db, job.id, [steps.row_of(s, version_id=found.version_ids[s.url]) for s in cited]
         )
         if found.lacks_vectors and not tasks.depths(transaction.db).get("rank-batch"):
-            transaction.submit("embed", sites.lacking_vectors(context.embedders), job.id)
+            transaction.enqueue("embed", sites.lacking_vectors(context.embedders), job.id)
     finish(context, result)

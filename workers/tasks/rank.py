@@ -7,17 +7,19 @@ from dataclasses import dataclass, field
 
 from store import jobs, visits
 from store.rows import Record
+from workers.context import TaskContext
 from workers.crawling.crash_isolation import try_each_page
 from workers.crawling.jev import Jev
-from workers.crawling.job_ranker import CrawlSummary, JobRanker
+from workers.crawling.job_ranker import JobRanker
 from workers.crawling.scorer_budget import PostgresScorerBudget
 from workers.jobs.lifecycle import finish
+from workers.jobs.state import CrawlSummary, JobState
 from workers.models.requests import FetchRequest, LinksRequest, LiveRequest, stored_request
-from workers.models.results import Passage, Stats
+from workers.models.results import Stats
 from workers.pages import steps
 from workers.pages.snapshots import PageSnapshot, snapshots_of
-from workers.queue.task_context import TaskContext
 from workers.retrieval.query import stored_vectors
+from workers.tasks import registry
 
 PREVIEW_AFTER_S = 1.5  # a quicker job is over before anyone would look
 _MAX_KEPT = 16
@@ -34,8 +36,9 @@ _cache: OrderedDict[str, _CachedRanker] = OrderedDict()
 _lock = threading.Lock()
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
+@registry.task("rank", time_limit_s=1800)
+def rank_pages(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
     if job is None:
         return
     request = stored_request(job.request)
@@ -49,13 +52,13 @@ def run(task: TaskContext) -> None:
     for window in range(len(cached.job_ranker.verdicts) + 1, job.windows + 1):
         task.check()
         _rank_window(task, job, cached, [visit for visit in read if visit.window <= window])
-    if "walk" in job.notes:
+    if summary := JobState.of(job).summary:
         _add(task, cached, read)
-        _conclude(task, job, cached.job_ranker)
+        _conclude(task, job, cached.job_ranker, summary)
         return
     if (job.now - job.created_at).total_seconds() > PREVIEW_AFTER_S:
         preview = cached.job_ranker.preview(_stats(task, job, request))
-        with task.context.database.connect() as db:
+        with task.context.database.begin() as db:
             jobs.change(db, job.id, result=preview.model_dump(mode="json"))
     with _lock:
         _cache[job.id] = cached
@@ -76,13 +79,13 @@ def _rank_window(task: TaskContext, job: Record, cached: _CachedRanker, read: Se
     job_ranker = cached.job_ranker
     _add(task, cached, read)
     job_ranker.assess()
-    if len(job_ranker.verdicts) > len(job.notes.get("verdicts", ())):
+    if len(job_ranker.verdicts) > len(JobState.of(job).verdicts):
         memo = job_ranker.cascade.memo if job_ranker.cascade else None
-        with task.context.transaction() as transaction:
+        with task.transaction() as transaction:
             visits.change(
                 transaction.db, [visit.id for visit in read if visit.state == "stored"], state="ranked"
             )
-            jobs.change(transaction.db, job.id, {"verdicts": job_ranker.verdicts}, memo=memo)
+            JobState(verdicts=job_ranker.verdicts).save(transaction.db, job.id, memo=memo)
 
 
 def _add(task: TaskContext, cached: _CachedRanker, read: Sequence[Record]) -> None:
@@ -94,10 +97,9 @@ def _add(task: TaskContext, cached: _CachedRanker, read: Sequence[Record]) -> No
     cached.visit_ids.update(visit.id for visit in read)
 
 
-def _conclude(task: TaskContext, job: Record, job_ranker: JobRanker) -> None:
-    walk = CrawlSummary.model_validate(job.notes["walk"])
-    around = Passage.model_validate(job.notes["around"]) if "around" in job.notes else None
-    finish(task.context, job_ranker.conclude(walk, _stats(task, job, job_ranker.request), around))
+def _conclude(task: TaskContext, job: Record, job_ranker: JobRanker, summary: CrawlSummary) -> None:
+    around = JobState.of(job).around
+    finish(task.context, job_ranker.conclude(summary, _stats(task, job, job_ranker.request), around))
 
 
 def _stats(task: TaskContext, job: Record, request: LiveRequest) -> Stats:

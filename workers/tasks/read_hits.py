@@ -1,20 +1,21 @@
 """Read a search's best hits, and finish it with their passages."""
 
+from workers.context import TaskContext
 from workers.jobs import children
 from workers.jobs.lifecycle import finish
-from workers.models.requests import FetchRequest
-from workers.models.results import Result
-from workers.queue.task_context import TaskContext
+from workers.jobs.state import JobState
 from workers.search import hits
+from workers.tasks import registry
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
+@registry.task("read_hits", time_limit_s=1800)
+def read_hits(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
     if job is None:
         return
+    state = JobState.of(job)
+    assert state.fetch and state.listed
     # Whoever asked, these URLs came from the web.
-    fetch = children.start(task, FetchRequest.model_validate(job.notes["fetch"]), is_trusted=False)
+    fetch = children.start(task, state.fetch, is_trusted=False)
     [read] = children.collect(task, [fetch])
-    finish(
-        task.context, hits.concluded(task.context.ranker, Result.model_validate(job.notes["listed"]), read)
-    )
+    finish(task.context, hits.concluded(task.context.ranker, state.listed, read))

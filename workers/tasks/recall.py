@@ -9,22 +9,24 @@ from crawler.frontier.scope import Scope
 from crawler.urls import page_key
 from store import jobs, pages, sites, visits
 from store.rows import Record
-from workers.context import AppContext
+from workers.context import AppContext, TaskContext
 from workers.jobs.lifecycle import finish
+from workers.jobs.state import JobState
 from workers.models.requests import CrawlRequest
 from workers.models.results import Result, Stats
 from workers.pages import budget
 from workers.pages.snapshots import unpack
-from workers.queue.task_context import TaskContext
 from workers.retrieval.cataloguing import catch_up
 from workers.retrieval.query import retrieve
+from workers.tasks import registry
 
 MAX_CATCH_UP = 60  # pages
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
-    if job is None or "leads" in job.notes:
+@registry.task("recall", time_limit_s=900)
+def recall_pages(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
+    if job is None or JobState.of(job).leads is not None:
         return
     context, request = task.context, CrawlRequest.model_validate(job.request)
     with context.database.connect() as db:
@@ -44,17 +46,15 @@ def run(task: TaskContext) -> None:
     else:
         leads = _search(context, request, is_trusted=job.is_trusted)
     with context.transaction() as transaction:
-        jobs.change(transaction.db, job.id, {"leads": leads})
-        transaction.submit("crawl", job.id, job.id)
+        JobState(leads=leads).save(transaction.db, job.id)
+        transaction.enqueue("crawl", job.id, job.id)
 
 
 def _still_holds(db: Connection, earlier: Record, result: Result, job: Record, request: CrawlRequest) -> bool:
     fresh_after = job.created_at - timedelta(seconds=request.max_age)
     was_whole = not result.stats.degraded and result.stats.stopped_because != "max_seconds"
-    if (
-        not was_whole
-        or earlier.notes.get("crawled_at", earlier.created_at.timestamp()) < fresh_after.timestamp()
-    ):
+    crawled_at = JobState.of(earlier).crawled_at or earlier.created_at.timestamp()
+    if not was_whole or crawled_at < fresh_after.timestamp():
         return False
     now = pages.states(db, [page_key(page.url) for page in result.pages])
     holds = all(
@@ -64,9 +64,7 @@ def _still_holds(db: Connection, earlier: Record, result: Result, job: Record, r
         for page in result.pages
     )
     if holds:  # or a goal that is asked often would never be crawled again
-        jobs.change(
-            db, job.id, {"crawled_at": earlier.notes.get("crawled_at", earlier.created_at.timestamp())}
-        )
+        JobState(crawled_at=crawled_at).save(db, job.id)
     return holds and not any(page.stale for page in result.pages)
 
 

@@ -3,26 +3,28 @@
 from collections.abc import Sequence
 
 from crawler.errors import CrawlError
-from store import jobs
 from store.rows import Record
+from workers.context import TaskContext
 from workers.jobs.lifecycle import finish
+from workers.jobs.state import JobState
 from workers.models.errors import BadRequest, GoalcrawlError
 from workers.models.requests import MIN_TOKENS, ResearchRequest
 from workers.models.results import Problem, Report, Result
 from workers.models.text_form import plural
-from workers.queue.task_context import TaskContext
 from workers.research import questions, report
 from workers.research.evidence import Evidence, Sources, gather, summed
 from workers.research.report import Section
 from workers.research.writer import Draft, Writer
+from workers.tasks import registry
 
 MAX_MODEL_QUESTIONS = 6
 TOKENS_A_QUESTION = 500  # a model is not asked for more questions than leave each this much
 MAX_SHARE = 4000  # tokens of evidence for one question
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
+@registry.task("research", time_limit_s=3600)
+def research_topic(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
     if job is None:
         return
     context, request = task.context, ResearchRequest.model_validate(job.request)
@@ -77,8 +79,9 @@ def _questions(
     task: TaskContext, job: Record, request: ResearchRequest, writer: Writer | None
 ) -> tuple[list[str], str]:
     """Also returns why the model failed, if it did. Both are noted, so that a second run asks the same."""
-    if "questions" in job.notes:
-        return job.notes["questions"], job.notes["failure"]
+    state = JobState.of(job)
+    if state.questions is not None:
+        return state.questions, state.failure
     asked, failure = questions.distinct(request.questions), ""
     if writer and not asked:
         affordable = (
@@ -89,8 +92,8 @@ def _questions(
         except CrawlError as error:
             failure = error.message
     asked = asked or questions.split(request.goal)
-    with task.context.database.connect() as db:
-        jobs.change(db, job.id, {"questions": asked, "failure": failure})
+    with task.context.database.begin() as db:
+        JobState(questions=asked, failure=failure).save(db, job.id)
     return asked, failure
 
 

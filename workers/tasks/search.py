@@ -1,16 +1,18 @@
 """Ask the search providers, and send their hits to be ranked."""
 
-from store import jobs
+from workers.context import TaskContext
+from workers.jobs.state import JobState
 from workers.models.requests import SearchRequest
-from workers.queue.task_context import TaskContext
 from workers.search.providers import find_once
+from workers.tasks import registry
 
 
-def run(task: TaskContext) -> None:
-    job = task.open_job()
-    if job is None or "found" in job.notes:
+@registry.task("search", time_limit_s=600)
+def search_web(task: TaskContext, job_id: str) -> None:
+    job = task.open_job(job_id)
+    if job is None or JobState.of(job).found:
         return
     found = find_once(task.context, SearchRequest.model_validate(job.request), job.created_at).or_raise()
-    with task.context.transaction() as transaction:
-        jobs.change(transaction.db, job.id, {"found": found.model_dump()})
-        transaction.submit("rank_hits", job.id, job.id)
+    with task.transaction() as transaction:
+        JobState(found=found).save(transaction.db, job.id)
+        transaction.enqueue("rank_hits", job.id, job.id)

@@ -6,18 +6,19 @@ from sqlalchemy import func
 
 from store import watches
 from store.rows import Record
-from workers.context import AppContext
+from workers.context import AppContext, TaskContext
 from workers.jobs import lifecycle
 from workers.models.requests import CrawlRequest, Request
 from workers.models.results import Passage, Result
-from workers.queue.task_context import TaskContext
+from workers.tasks import registry
 from workers.watches.diff import answering, compare
 from workers.watches.verify import RunJob, look_for
 
 
-def run(task: TaskContext) -> None:
+@registry.task("watch", time_limit_s=3600)
+def check_watch(task: TaskContext, watch_id: str) -> None:
     with task.context.database.connect() as db:
-        watch = watches.get(db, task.row.subject)
+        watch = watches.get(db, watch_id)
     if watch:
         check(task.context, watch, partial(_run_job, task, watch.is_trusted))
 

@@ -13,7 +13,7 @@ from goalcrawl._server.http.dependencies import TheService
 from store import health, tasks
 from workers.context import AppContext
 from workers.models.errors import GoalcrawlError
-from workers.queue.registry import LANES, QUEUES
+from workers.queue.routes import GROUPS, QUEUES
 
 router = APIRouter(tags=["Health"])
 
@@ -50,7 +50,7 @@ async def metrics(service: TheService) -> Response:
 def _workers_by_queue(context: AppContext) -> dict[str, int]:
     with context.database.connect() as db:
         workers = tasks.live_workers(db)
-    return {queue: sum(queue in worker.lanes for worker in workers) for queue in QUEUES}
+    return {queue: sum(queue in worker.lanes for worker in workers) for queue in GROUPS}
 
 
 class _Figures:
@@ -68,7 +68,7 @@ class _Figures:
 
         yield _gauge("pages_stored", "Pages in the store", [], {(): stored})
         yield _gauge(
-            "queue_depth", "Tasks waiting or running", ["lane"], {(n,): depths.get(n, 0) for n in LANES}
+            "queue_depth", "Tasks waiting or running", ["lane"], {(n,): depths.get(n, 0) for n in QUEUES}
         )
         yield _gauge("workers", "Live workers", ["queue"], {(q,): count for q, count in workers.items()})
         yield _gauge("jobs_open", "Jobs queued or running", [], {(): open_jobs})

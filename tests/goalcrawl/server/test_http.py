@@ -73,13 +73,13 @@ def test_a_key_starts_one_job_and_serves_no_other_request(server, docs):
 async def test_long_polls_hold_neither_threads_nor_connections(server, site, held):
     started = server.post("/v1/fetch?wait=0", json={"urls": [site.url("/held.html")]})
     assert started.status_code == 202
-    waiting = server._server.config.app.state.service.lookout._waiting
+    waiting = server._server.config.app.state.service.context.notifier._waiters
     await asyncio.to_thread(until, site.paths)
     threads = threading.active_count()
     limits = httpx.Limits(max_connections=None)
     async with httpx.AsyncClient(base_url=server.origin, timeout=60, limits=limits, trust_env=False) as http:
         polls = asyncio.gather(*(http.get(f"{started.headers['Location']}?wait=50") for _ in range(80)))
-        await asyncio.to_thread(until, lambda: len(waiting) == 80)
+        await asyncio.to_thread(until, lambda: sum(map(len, waiting.copy().values())) >= 80)
         assert threading.active_count() <= threads + service.QUICK_THREADS + 4
         assert (await http.get("/v1/sites")).status_code == 200
         held.set()

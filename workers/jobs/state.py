@@ -1,0 +1,94 @@
+"""What a job's tasks tell each other. It is stored in `jobs.notes`, under the fields' aliases."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection
+
+from crawler.search.hits import Hit
+from ranking.passages import Verdict
+from store import jobs
+from store.rows import Record
+from workers.models.errors import GoalcrawlError
+from workers.models.requests import FetchRequest
+from workers.models.results import (
+    Attempt,
+    Decisions,
+    Link,
+    Passage,
+    Problem,
+    Result,
+    Searched,
+    StopReason,
+)
+
+
+class CrawlSummary(BaseModel):
+    """How a spider's run ended."""
+
+    stopped_because: StopReason
+    skipped: dict[str, int] = {}
+    unread: list[Link] = []
+
+
+class Spending(Decisions):
+    """`usd` includes the most that the requests under way could cost."""
+
+    failures: int = 0
+    stopped: Problem | None = None
+
+
+class Found(BaseModel):
+    """What the search providers returned."""
+
+    hits: list[Hit] = []
+    searched: Searched
+
+    @property
+    def outages(self) -> list[Attempt]:
+        return [each for each in self.searched.attempts if each.outcome not in ("answered", "empty", "off")]
+
+    def or_raise(self) -> "Found":
+        """It is only "no hits" if some provider said so."""
+        if self.searched.provider is None:
+            reasons = " ".join(attempt.message for attempt in self.searched.attempts)
+            code = "search_unavailable" if self.outages else "search_off"
+            raise GoalcrawlError(code, f"No search provider answered. {reasons}")
+        return self
+
+
+class JobState(BaseModel):
+    """A field is None until its step has run, which lets a task that runs twice skip what is done."""
+
+    model_config = ConfigDict(validate_by_name=True, defer_build=True)
+
+    # crawl, fetch and index
+    leads: list[str] | None = None  # stored pages that seem to answer the goal
+    crawled_at: float | None = None  # for a repeated result, the Unix time of the crawl that it repeats
+    around: Passage | None = None  # the passage that a fetch reads around
+    home: tuple[str, str] | None = None  # where a site's start URL led, and that page's folder
+    verdicts: list[Verdict] = []  # one for each window that has been ranked
+    spending: Spending | None = None  # on a remote scorer
+    summary: CrawlSummary | None = Field(default=None, validation_alias="walk", serialization_alias="walk")
+    # search
+    found: Found | None = None
+    listed: Result | None = None  # the ranked hits
+    fetch: FetchRequest | None = None  # reads the best of them
+    # research
+    questions: list[str] | None = None
+    failure: str = ""  # why the language model could not split the topic
+
+    @classmethod
+    def of(cls, job: Record) -> Self:
+        return cls.model_validate(job.notes)
+
+    @classmethod
+    def load(cls, db: Connection, job_id: str, *, for_update: bool = False) -> Self:
+        return cls.model_validate(jobs.notes(db, job_id, for_update=for_update))
+
+    def save(self, db: Connection, job_id: str, **columns: Any) -> bool:
+        """Write only the fields that were given, since two tasks of one job may write at once."""
+        return jobs.change(db, job_id, self.as_notes(), **columns)
+
+    def as_notes(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, include=self.model_fields_set)
