@@ -1,8 +1,11 @@
-"""What a reader makes of a response."""
+"""The document that a reader produces from a response."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Literal
+
+# Raise it when the readers give better text for the same bytes. Stored pages are then read again.
+READER_VERSION = 1
 
 Format = Literal["markdown", "raw", "text", "citations"]
 PassageKind = Literal["prose", "code", "table", "links"]

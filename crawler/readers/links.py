@@ -37,10 +37,12 @@ class Resolver:
         return f"{url}#{fragment}" if url and fragment else url
 
     def _resolve(self, target: str) -> str:
-        folder, slash, name = target.rpartition("/")
+        # Clean URLs end in a slash. Each of their folders is a level of recursion, so only short ones count.
+        end = "/" if target.endswith("/") and len(target) < MAX_TEXT_CHARS else ""
+        folder, slash, name = target.removesuffix(end).rpartition("/")
         if _FILE.fullmatch(name) and "?" not in folder and not folder.endswith((":/", ":")) and folder != "/":
             url = self(folder + slash or "./")
-            return url and url + name
+            return url and url + name + end
         try:
             url = urljoin(self._base, target).partition("#")[0]
             parts = urlsplit(url)

@@ -1,24 +1,29 @@
 """HTML to a document, in one parse."""
 
 from copy import deepcopy
+from urllib.parse import urlsplit
 
 from lxml import etree
 
 from crawler.document import Document, ReadOptions
-from crawler.readers.html.content import main_content
+from crawler.readers.html.content import main_content, title_block
 from crawler.readers.html.head import Head
 from crawler.readers.html.idioms import SKIP
+from crawler.readers.html.media import NOT_LOADED
 from crawler.readers.html.page import Page
 from crawler.readers.html.redirects import stub_target
 from crawler.readers.html.render import Renderer
 from crawler.readers.html.selection import selected
-from crawler.readers.html.shells import is_shell, is_thin
+from crawler.readers.html.shells import is_shell, is_thin, mark_pending
 from crawler.readers.html.tree import Element
 from crawler.readers.links import MAX_TEXT_CHARS, LinkList
 from crawler.readers.passages import cut, first_heading
 from crawler.readers.text import clean, one_line, shorten
 
 _BLANK = 'No text was found. The "raw" format reads the whole page, menus too.'
+_FRAMED = "An embedded page (an iframe) was not read. Its placeholder in the text gives the URL to fetch."
+_PENDING = "A part of the page is loaded by a script, and was not read. A placeholder in the text marks it."
+MAX_PENDING_CHARS = 5_000  # on a page with more text, what a script adds is not worth a browser
 
 
 def read_html(root: Element, url: str, options: ReadOptions) -> Document:
@@ -33,8 +38,9 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         html = _html(page, chosen) if options.keep_html and options.select else ""
 
     content = main_content(page)
+    mark_pending(page, content)
     renderer = Renderer(page, "markdown" if chosen else options.format, links.resolve)
-    main_blocks = renderer.render([content])
+    main_blocks = renderer.render([*title_block(page, content), content])
     markdown, passages = cut(main_blocks if blocks is None else blocks)
     if options.keep_html and not options.select:
         html = _html(page, [content])
@@ -43,13 +49,22 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         if (href := element.get("href")) is not None:
             links.add(href, text or _label(element), context)
     _add_other_links(page, renderer, links)
-    text = "".join([block.text for block in main_blocks])
+    own_blocks = [block for block in main_blocks if block.text.strip() not in renderer.placeholders]
+    text = "".join([block.text for block in own_blocks])
     refresh_url = head.refresh_url or stub_target(root, head, text)
     if refresh_url:
         links.add(refresh_url)
 
-    needs_js = not refresh_url and is_shell(root, main_blocks)
+    frame_url = _only_frame(renderer.frame_urls, url) if is_thin(text) and not chosen else ""
+    is_pending = NOT_LOADED in renderer.placeholders
+    needs_js = not (refresh_url or frame_url) and (
+        is_shell(root, own_blocks) or (is_pending and is_thin(text))
+    )
+    is_pending = is_pending and not needs_js
+    if needs_js and not own_blocks and not chosen:
+        markdown, passages = "", ()
     is_blank = not (markdown or needs_js or refresh_url or root.find(".//frame") is not None)
+    warnings = {_BLANK: is_blank, _FRAMED: bool(renderer.frame_urls), _PENDING: is_pending}
     return Document(
         title=head.title or first_heading(passages),
         markdown=markdown,
@@ -61,13 +76,20 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         needs_js=needs_js,
         generator=head.generator,
         resources=head.resources,
-        warnings=(_BLANK,) if is_blank else (),
+        warnings=tuple(warning for warning, applies in warnings.items() if applies),
         html=html,
         canonical_url=head.canonical_url,
         sitemap_urls=head.sitemap_urls,
         docs_version=head.docs_version,
         has_password_field=_asks_for_password(page, text),
+        frame_url=frame_url,
+        has_pending_content=is_pending and len(text) < MAX_PENDING_CHARS,
     )
+
+
+def _only_frame(frame_urls: list[str], url: str) -> str:
+    is_own = len(frame_urls) == 1 and urlsplit(frame_urls[0])[:2] == urlsplit(url)[:2]
+    return frame_urls[0] if is_own and frame_urls[0].partition("#")[0] != url else ""
 
 
 def _asks_for_password(page: Page, text: str) -> bool:

@@ -1,20 +1,25 @@
-"""Listings and formulas, as highlighters and typesetters leave them."""
+"""Listings, as highlighters leave them."""
 
 import re
 from itertools import islice
 
+from crawler.readers.deadline import check_time
 from crawler.readers.html.idioms import SKIP
 from crawler.readers.html.page import Page
-from crawler.readers.html.tree import Element, all_text
+from crawler.readers.html.tree import HEADINGS, Element
 from crawler.readers.text import clean
 
 _LANGUAGE = re.compile(
-    r"(?<!\S)(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#.-]{1,30})"
+    r"(?<!\S)(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode |syntaxhighlighter +)"
+    r"([\w+#.-]{1,30})"
 )
 _LANGUAGE_NAME = re.compile(r"[\w+#.-]{1,30}")
 _NO_LANGUAGE = frozenset(("default", "none", "text", "plain", "plaintext", "txt", "undefined"))
 _LINE_CLASS = re.compile(r"(?<!\S)(?:line|code-line|token-line|ec-line|cm-line)(?!\S)")
 _LINE_TAGS = ("div", "p", "li", "tr")
+_CHANGED_LINE = re.compile(r"(?<!\S)(?:(?P<added>ins|diff add)|del|diff remove)(?!\S)")
+_GUTTER = re.compile(r"gutter|num|line|ln")
+_WRAPPER = re.compile(r"code-?block", re.IGNORECASE)
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
 
 
@@ -22,7 +27,9 @@ def listing(page: Page, pre: Element) -> str:
     """The code in an element, with its lines and indentation."""
     text = page.text(pre)
     if len(pre) and (
-        "\n" not in text.strip() or next(pre.iter("br", "button", *_LINE_TAGS), None) is not None
+        "\n" not in text.strip()
+        or "has-diff" in pre.get("class", "")
+        or next(pre.iter("br", "button", *_LINE_TAGS), None) is not None
     ):
         parts: list[str] = []
         _gather_lines(page, pre, parts)
@@ -32,10 +39,17 @@ def listing(page: Page, pre: Element) -> str:
 
 def _gather_lines(page: Page, element: Element, parts: list[str]) -> None:
     """For highlighters that end a line with an element in place of a line end."""
-    if element.text:
+    check_time()
+    # Outside <pre>, the white space between lines that are blocks is only the indentation of the HTML.
+    is_indented = (
+        len(element) and element[0].tag == "div" and next(element.iterancestors("pre"), None) is None
+    )
+    is_indented = is_indented and element.tag != "pre"
+    if element.text and not (is_indented and element.text.isspace()):
         parts.append(element.text)
     for child in element:
         tail = child.tail or ""
+        tail = "" if is_indented and tail.isspace() else tail
         if child.tag == "br":
             parts.append("\n")
         elif child.tag != "button" and page.roles.get(child) != SKIP:
@@ -44,7 +58,12 @@ def _gather_lines(page: Page, element: Element, parts: list[str]) -> None:
             if is_block and parts and not parts[-1].endswith("\n"):
                 parts.append("\n")
             count = len(parts)
+            if is_line and (changed := _CHANGED_LINE.search(child.get("class", ""))):
+                parts.append("+" if changed["added"] else "-")  # which the page shows by colour
+            opening, closing = page.marks.get(child, ("", ""))
+            parts += filter(None, [opening])
             _gather_lines(page, child, parts)
+            parts += filter(None, [closing])
             left_open = is_line if len(parts) == count else not parts[-1].endswith("\n")
             if (is_block or is_line) and left_open and not tail.startswith("\n"):
                 parts.append("\n")
@@ -63,14 +82,34 @@ def language(pre: Element) -> str:
             name = found[1]
         if _LANGUAGE_NAME.fullmatch(name):
             return "" if name.lower() in _NO_LANGUAGE else name.lower()
-    return "rust" if "rust" in pre.get("class", "").split() else ""
+    return next((name for name in ("rust", "mermaid") if name in pre.get("class", "").split()), "")
 
 
-def formula(element: Element) -> str:
-    """One of the copies that a typesetter keeps of a formula: its TeX, or else its MathML's text."""
-    for annotation in element.iter("annotation"):
-        if "tex" in annotation.get("encoding", "").lower():
-            return all_text(annotation)
-    for math in element.iter("math"):
-        return math.get("alttext") or " ".join(map(all_text, math.iter("mi", "mn", "mo", "mtext", "ms")))
-    return element.get("aria-label") or all_text(element)
+def is_listing(page: Page, element: Element) -> bool:
+    """For an element that is styled as code and is no <pre>. Prose is often styled `pre-wrap` too."""
+    if next(element.iter("pre", "table", "svg", *HEADINGS), None) is not None:
+        return False
+    looks = f"{element.get('class')} {element.get('style')}"
+    if element.tag != "code" and "pre-wrap" in looks and "mono" not in looks:
+        return False
+    if (
+        element.tag == "div"
+        and len(element)
+        and _WRAPPER.search(looks)
+        and element.find(".//code") is not None
+    ):
+        return len(element) == 1 and is_listing(page, element[0])  # it may hold a title as well
+    return "\n" in listing(page, element)
+
+
+def numbered_lines(page: Page, rows: list[list[Element]]) -> str:
+    """The code of a table whose first column is line numbers. Empty for any other table."""
+    if not rows or any(len(row) != 2 for row in rows):
+        return ""
+    if not all(page.roles.get(number) == SKIP or number.get("data-line-number") for number, _ in rows):
+        return ""
+    if not _GUTTER.search(rows[0][0].get("class", "")) or (
+        len(rows) == 1 and rows[0][1].find(".//pre") is not None
+    ):
+        return ""
+    return "\n".join(listing(page, line) for _, line in rows).strip("\n")

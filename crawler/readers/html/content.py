@@ -5,9 +5,9 @@ from itertools import islice
 from urllib.parse import urlsplit
 
 from crawler.readers.deadline import check_time
-from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, MAIN, SUSPECT
+from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, HERO, MAIN, SUSPECT
 from crawler.readers.html.page import Page
-from crawler.readers.html.tree import HEADINGS, Element
+from crawler.readers.html.tree import HEADINGS, Element, is_in_sentence
 
 MAIN_SHARE = 0.25  # of the text left on the page, for <main> to be believed
 ARTICLE_SHARE = 0.8  # of the main text, for an article to stand for all of it
@@ -28,6 +28,14 @@ def main_content(page: Page) -> Element:
     main = _largest(page, body, MAIN, MAIN_SHARE)
     article = _largest(page, main, ARTICLE, ARTICLE_SHARE)
     return article if article is main else _largest(page, article, ARTICLE, ARTICLE_SHARE)
+
+
+def title_block(page: Page, content: Element) -> list[Element]:
+    """A landing page may keep its title and tagline in a block of their own, before its main content."""
+    if content.find(".//h1") is not None:
+        return []
+    heroes = (hero for hero, role in page.regions.items() if role == HERO and hero.find(".//h1") is not None)
+    return [hero for hero in islice(heroes, 1) if not page.is_skipped(hero) and not _is_within(content, hero)]
 
 
 def _is_within(element: Element, outer: Element) -> bool:
@@ -73,9 +81,11 @@ class _Judge:
             return False
         if role == CHROME:  # unless it was never closed
             return element.find(".//h1") is None or not self._is_wrapper(element)
-        if element.tag in ("a", "span") and _is_in_sentence(element):
+        if element.tag in ("a", "span") and is_in_sentence(element):
             return False
         if next(element.iterancestors("pre", "code", *HEADINGS), None) is not None or _is_tab_bar(element):
+            return False
+        if role == SUSPECT and self._is_part_of_text(element):
             return False
         in_content = any(self._page.regions.get(a) in (MAIN, ARTICLE) for a in element.iterancestors())
         if not in_content and self._above_main:
@@ -96,6 +106,15 @@ class _Judge:
             return False
         return not in_content or prose < LABEL_CHARS
 
+    def _is_part_of_text(self, element: Element) -> bool:
+        """A quotation's source, or the words under a page's title."""
+        parent, previous = element.getparent(), element.getprevious()
+        if parent is not None and parent.tag in ("blockquote", "figure") and element.tag == "footer":
+            return True
+        is_tagline = previous is not None and previous.tag == "h1" and "tagline" in element.get("class", "")
+        in_hero = HERO in map(self._page.regions.get, element.iterancestors())
+        return is_tagline or (in_hero and not self._measure(element)[1])
+
     def _is_wrapper(self, element: Element) -> bool:
         prose = self._measure(element)[0]
         return prose > LABEL_CHARS and prose > WRAPPER_SHARE * self._measure(self._body)[0]
@@ -109,12 +128,6 @@ class _Judge:
         """A list of this page's own headings repeats them. One that leads to other pages is content."""
         targets = [link.get("href", "").partition("#")[0].rpartition("/")[2] for link in element.iter("a")]
         return 2 * sum(target in ("", self._own_file) for target in targets) > len(targets)
-
-
-def _is_in_sentence(element: Element) -> bool:
-    previous, parent = element.getprevious(), element.getparent()
-    before = previous.tail if previous is not None else None if parent is None else parent.text
-    return any(map(str.isalpha, f"{before or ''}{element.tail or ''}"))
 
 
 def _is_tab_bar(element: Element) -> bool:

@@ -7,19 +7,23 @@ from typing import Any, ClassVar
 from crawler.document import Format
 from crawler.readers.blocks import fence_for
 from crawler.readers.html import code
-from crawler.readers.html.idioms import BADGE, FORMULA, SKIP
+from crawler.readers.html.idioms import BADGE, CELL, DENOMINATOR, FOLDED, GLOSS, SCRIPT, SKIP
 from crawler.readers.html.page import Page
-from crawler.readers.html.tree import Element, all_text
+from crawler.readers.html.tree import HEADINGS, Element, is_in_sentence
 from crawler.readers.html.writer import LINE_BREAK, Writer
 from crawler.readers.links import Resolver
 from crawler.readers.text import one_line
 
 Handler = Callable[[Any, Element], None]
 
-MAX_ICON_BYTES = 16
 _EDGES = " \t\r\n\xa0" + LINE_BREAK
-_FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)", re.IGNORECASE)
-_URL_ESCAPES = str.maketrans({" ": "%20", "(": "%28", ")": "%29", "<": "%3C", ">": "%3E"})
+_COMMAND = re.compile(
+    r"(?:copy|copied|exit|toggle|expand|collapse|show|hide)\b\W*+(?:\w++\W*+){0,3}"
+    r"|edit|delete|close|menu|more|less|(?:read|see|view) (?:more|less|all)|(?:table of )?contents"
+    r"|on this page|",
+    re.IGNORECASE,
+)
+URL_ESCAPES = str.maketrans({" ": "%20", "(": "%28", ")": "%29", "<": "%3C", ">": "%3E"})
 
 
 class InlineRenderer:
@@ -52,9 +56,6 @@ class InlineRenderer:
             if text := child.tail:
                 out.parts.append(text)
 
-    def skip(self, element: Element) -> None:
-        pass
-
     def line_break(self, element: Element) -> None:
         self.out.parts.append(LINE_BREAK)
 
@@ -63,39 +64,48 @@ class InlineRenderer:
         self.walk(element)
         self.out.parts.append(" ")
 
+    def badge(self, element: Element) -> None:
+        parts = self.out.parts
+        if parts and not parts[-1].endswith(("(", "[", "“")):
+            parts.append(" ")
+        (self.code_span if element.tag == "code" else self.walk)(element)
+        if not (element.tail or "").startswith(tuple(",.;:)]”")):
+            self.out.parts.append(" ")
+
     def emphasis(self, element: Element) -> None:
         if not self._emphasis:
             self.walk(element)
             return
-        parts, start = self.out.parts, len(self.out.parts)
+        mark = "**" if element.tag in ("b", "strong") else "*"
         self._emphasis = False
-        self.walk(element)
+        self._enclose(element, mark, mark)
         self._emphasis = True
-        if parts is self.out.parts:  # no block ended inside it
-            mark = "**" if element.tag in ("b", "strong") else "*"
-            parts[start:] = [_wrap("".join(parts[start:]), mark, mark)]
 
-    def formula(self, element: Element) -> None:
-        source = code.formula(element)
-        self.out.parts.append(_wrap(source, "$", "$") if self.out.marks else source)
+    def write_formula(self, tex: str) -> None:
+        self.out.parts.append(_wrap(tex, "$", "$") if self.out.marks else tex)
 
-    def superscript(self, element: Element) -> None:
-        """Without a mark, 2<sup>31</sup> would read as 231."""
-        if (element.text or "").strip("-−+ ").isalnum() and element.text not in (
-            "st",
-            "nd",
-            "rd",
-            "th",
-            "TM",
-        ):
-            self.out.parts.append("^")
+    def _enclose(self, element: Element, opening: str, closing: str) -> None:
+        parts, start = self.out.parts, len(self.out.parts)
         self.walk(element)
+        if parts is self.out.parts:  # no block ended inside it
+            parts[start:] = [_wrap("".join(parts[start:]), opening, closing)]
+
+    def script(self, element: Element) -> None:
+        self._enclose(element, *self.page.marks[element])
+
+    def denominator(self, element: Element) -> None:
+        before = "".join(self.out.parts[-3:]).rstrip()
+        self._enclose(element, "" if before.endswith(("/", "⁄")) else "/", "")
+
+    def gloss(self, element: Element) -> None:
+        self._enclose(element, " (", ")")
+
+    def quotation(self, element: Element) -> None:
+        self._enclose(element, "“", "”")
 
     def struck(self, element: Element) -> None:
-        parts, start = self.out.parts, len(self.out.parts)
-        self.walk(element)
-        if self.out.marks and parts is self.out.parts:
-            parts[start:] = [_wrap("".join(parts[start:]), "~~", "~~")]
+        mark = "~~" if self.out.marks else ""
+        self._enclose(element, mark, mark)
 
     def code_span(self, element: Element) -> None:
         if not len(element):
@@ -110,6 +120,8 @@ class InlineRenderer:
                 self.out.parts.append(self._linked(links[0], self.as_code(text)))
                 return
         self.out.parts.append(self.as_code(text))
+        if element.tail is None and (following := element.getnext()) is not None and following.tag == "kbd":
+            self.out.parts.append(" ")
 
     def as_code(self, text: str) -> str:
         if not self.out.marks:
@@ -118,16 +130,6 @@ class InlineRenderer:
             return _wrap(text, "`", "`")
         fence = fence_for(text, 1)
         return _wrap(text, fence + " ", " " + fence)
-
-    def image(self, element: Element) -> None:
-        alt = one_line(element.get("alt", ""))
-        if self._format == "raw" and (url := self._resolve(element.get("src", ""))):
-            self.out.parts.append(f"![{alt}]({url.translate(_URL_ESCAPES)})")
-        elif self.out.marks and alt and not _FILE_NAME.fullmatch(alt):
-            # A word or two name an icon, unless they stand for a value in a cell or a formula.
-            is_value = self._flat or "math" in element.get("class", "")
-            if is_value or len(alt.encode()) > MAX_ICON_BYTES:
-                self.out.parts.append(f" {alt} " if is_value or self._in_link else f"[{alt}]")
 
     def link(self, element: Element) -> None:
         if self._in_link or element.get("href") is None:
@@ -147,14 +149,14 @@ class InlineRenderer:
             else:
                 out.parts.append(self._linked(element, "link"))
         if element.tail is None and (following := element.getnext()) is not None and following.tag == "a":
-            out.parts.append(" ")  # only their style parts them
+            out.parts.append(" ")  # only their style separates them
 
     def _words(self, card: Element) -> str:
         shown = [child for child in card if self.page.roles.get(child) != SKIP]
         return " ".join([card.text or "", *map(self.page.text, shown)])
 
     def _linked(self, link: Element, text: str) -> str:
-        url = self._resolve(link.get("href", "")).translate(_URL_ESCAPES)
+        url = self._resolve(link.get("href", "")).translate(URL_ESCAPES)
         if not url or not text.strip(_EDGES):
             return text
         if self._format == "raw":
@@ -162,15 +164,29 @@ class InlineRenderer:
         return _wrap(text, "", f"[{self.references.setdefault(url, len(self.references) + 1)}]")
 
     def button(self, element: Element) -> None:
-        """A button's label is text only where it titles a tab or an accordion."""
-        titles = (
-            element.get("role") == "tab"
-            or next(element.iterancestors("h2", "h3", "h4", "dt"), None) is not None
-        )
-        if element.get("aria-expanded") and not element.get("aria-haspopup"):
-            titles = titles or len(all_text(element).split()) > 2
-        if titles and not all_text(element).strip().lower().startswith("copy"):
+        """A button's label is text where it is part of a sentence, a value or a title."""
+        label = self.page.text(element).strip()
+        if is_in_sentence(element) and (element.tail or "").strip():
+            self.walk(element)
+        elif _COMMAND.fullmatch(label) and element.find(".//code") is None:
+            return
+        elif self._flat or element.get("role") == "tab" or element.find(".//code") is not None:
             self.spaced(element)
+        elif is_in_sentence(element):
+            self.badge(element)
+        elif _opens_panel(element):
+            self.out.end_paragraph()
+            self.walk(element)
+            self.out.end_paragraph()
+
+
+def _opens_panel(button: Element) -> bool:
+    if button.get("aria-haspopup") not in (None, "false"):
+        return False
+    if next(button.iterancestors("summary", *HEADINGS), None) is not None:
+        return True
+    names = " ".join(button.get(name, "") for name in ("class", "data-toggle", "data-bs-toggle"))
+    return button.get("aria-expanded") is not None or bool(FOLDED.search(names))
 
 
 def _wrap(text: str, opening: str, closing: str) -> str:
@@ -185,14 +201,15 @@ def _wrap(text: str, opening: str, closing: str) -> str:
 
 
 INLINE_HANDLERS: dict[str, Handler] = {
-    SKIP: InlineRenderer.skip,
-    FORMULA: InlineRenderer.formula,
-    BADGE: InlineRenderer.spaced,
+    BADGE: InlineRenderer.badge,
+    CELL: InlineRenderer.spaced,
+    DENOMINATOR: InlineRenderer.denominator,
+    SCRIPT: InlineRenderer.script,
+    **dict.fromkeys((GLOSS, "rt"), InlineRenderer.gloss),
     "br": InlineRenderer.line_break,
     "button": InlineRenderer.button,
-    "img": InlineRenderer.image,
     "label": InlineRenderer.spaced,
-    "sup": InlineRenderer.superscript,
+    "q": InlineRenderer.quotation,
     **dict.fromkeys(("del", "s", "strike"), InlineRenderer.struck),
     **dict.fromkeys(("b", "strong", "i", "em"), InlineRenderer.emphasis),
     **dict.fromkeys(("code", "tt", "kbd", "samp"), InlineRenderer.code_span),

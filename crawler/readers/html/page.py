@@ -1,8 +1,11 @@
 """A parsed page, with the role of each element that is more than its tag."""
 
+from collections.abc import Iterator
+
 from crawler.readers.deadline import check_time
-from crawler.readers.html.idioms import FLEX, PANEL, PERMALINK, SKIP, TABS, TAG_ROLES
-from crawler.readers.html.roles import REGIONS, role_of
+from crawler.readers.html.formulas import script_marks
+from crawler.readers.html.idioms import FLEX, MEDIA, PANEL, PERMALINK, SCRIPT, SKIP, TABS, TAG_ROLES
+from crawler.readers.html.roles import REGIONS, is_label, role_of
 from crawler.readers.html.tabs import labelled_panels
 from crawler.readers.html.tree import Element, all_text
 
@@ -17,7 +20,9 @@ class Page:
         self.roles: dict[Element, str] = {}
         self.regions: dict[Element, str] = {}  # what may be chrome or the main content, in page order
         self.labels: dict[Element, Element] = {}  # of tab panels
-        self._above_skipped: set[Element] = set()
+        self.media: set[Element] = set()  # skipped, though they are shown
+        self.marks: dict[Element, tuple[str, str]] = {}  # around superscripts and subscripts
+        self._altered: set[Element] = set()  # those that hold something skipped or marked
         for element in root.iter():
             attributes = element.keys()
             tag = element.tag
@@ -31,6 +36,15 @@ class Page:
         check_time()
         if role in (SKIP, PERMALINK):
             self.skip(element)
+        elif role == MEDIA:
+            self.roles[element] = SKIP
+            self.media.add(element)
+            if all_text(element).strip():  # menus are full of icons with no text, and stay quick to read
+                self._alter(element)
+        elif role == SCRIPT:
+            if marks := script_marks(element):
+                self.roles[element], self.marks[element] = SCRIPT, marks
+                self._alter(element)
         elif role == TABS:
             if labels := labelled_panels(element):
                 self.labels |= labels
@@ -44,23 +58,34 @@ class Page:
 
     def skip(self, element: Element) -> None:
         self.roles[element] = SKIP
+        self._alter(element)
+
+    def _alter(self, element: Element) -> None:
         for ancestor in element.iterancestors():
-            if ancestor in self._above_skipped:
+            if ancestor in self._altered:
                 break
-            self._above_skipped.add(ancestor)
+            self._altered.add(ancestor)
+
+    def shown_parts(self, element: Element) -> Iterator[Element]:
+        """The element and those inside it, less the hidden ones. Labels for screen readers count as shown."""
+        yield element
+        for child in element:
+            if self.roles.get(child) != SKIP or child in self.media or is_label(child):
+                yield from self.shown_parts(child)
 
     def is_skipped(self, element: Element) -> bool:
         return self.roles.get(element) == SKIP or SKIP in map(self.roles.get, element.iterancestors())
 
     def text(self, element: Element) -> str:
         """The text of an element, less its skipped parts."""
-        if element not in self._above_skipped:
+        if element not in self._altered:
             return all_text(element)
         check_time()
         parts = [element.text or ""]
         for child in element:
             if self.roles.get(child) != SKIP:
-                parts.append(self.text(child))
+                opening, closing = self.marks.get(child, ("", ""))
+                parts.append(opening + self.text(child) + closing)
             parts.append(child.tail or "")
         return "".join(parts)
 

@@ -8,11 +8,12 @@ from crawler.document import Format
 from crawler.readers.blocks import TERM_LEVEL, Block, Section
 from crawler.readers.html import code, tables, terms
 from crawler.readers.html.anchors import anchor_of
-from crawler.readers.html.idioms import GRID, PANEL, SKIP
+from crawler.readers.html.idioms import GRID, LISTING, PANEL, ROW, SKIP, TABLE
 from crawler.readers.html.inline import INLINE_HANDLERS, Handler
+from crawler.readers.html.media import MEDIA_HANDLERS
 from crawler.readers.html.page import Page
 from crawler.readers.html.sections import SECTION_HANDLERS, SectionRenderer
-from crawler.readers.html.tree import Element
+from crawler.readers.html.tree import Element, is_in_sentence
 from crawler.readers.html.writer import LINE_BREAK
 from crawler.readers.layout import Item
 from crawler.readers.links import Resolver
@@ -23,6 +24,13 @@ _PLAIN_BLOCKS = (
     *("figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "main", "nav"),
     *("section", "summary", "tbody", "td", "tfoot", "th", "thead", "tr"),
 )
+
+
+_LISTING_PARENTS = ("div", "figure", "section", "article", "main", "body")
+
+
+def _number(stated: str | None, default: int) -> int:
+    return int(stated) if stated and stated.isdecimal() and len(stated) < 9 else default
 
 
 class Renderer(SectionRenderer):
@@ -49,12 +57,12 @@ class Renderer(SectionRenderer):
         if label := one_line(self.page.text(self.page.labels[element])):
             self.out.parts.append(label.rstrip(":") + ":")
             self._boundary()
+        if not len(element) and not (element.text or "").strip():
+            self.placeholder_block("[Not read: this tab loads on a click]")
         self.handlers.get(element.tag, Renderer.block)(self, element)
 
     def item_list(self, element: Element) -> None:
-        start = element.get("start", "1")
-        first = int(start) if start.isdecimal() and len(start) < 9 else 1
-        self._numbers.append(first if element.tag == "ol" else None)
+        self._numbers.append(_number(element.get("start"), 1) if element.tag == "ol" else None)
         self._boundary()
         self.walk(element)
         self._boundary()
@@ -69,6 +77,7 @@ class Renderer(SectionRenderer):
         if element.tag == "blockquote":
             marker = "> "
         elif self._numbers and (number := self._numbers[-1]) is not None:
+            number = _number(element.get("value"), number)
             marker, self._numbers[-1] = f"{number}. ", number + 1
         self.out.items.append(Item(marker, marker if marker == "> " else " " * len(marker)))
         self.walk(element)
@@ -76,7 +85,9 @@ class Renderer(SectionRenderer):
         self.out.items.pop()
 
     def listing(self, element: Element) -> None:
-        text = code.listing(self.page, element)
+        self._write_code(code.listing(self.page, element), element)
+
+    def _write_code(self, text: str, element: Element) -> None:
         if self._flat:
             self.out.parts += [" ", LINE_BREAK.join(map(self.as_code, text.split("\n"))), " "]
         elif text:
@@ -87,19 +98,42 @@ class Renderer(SectionRenderer):
 
     def code_element(self, element: Element) -> None:
         """Some generators set a listing as <code> alone, or put <code> around <pre>."""
-        if len(element) and not self._flat:
-            if element.find(".//pre") is not None:
-                self.walk(element)
-                return
-            if "code-block" in element.get("class", "") or "white-space:pre" in element.get("style", ""):
-                self.listing(element)
-                return
-        self.code_span(element)
+        if self._flat:
+            self.code_span(element)
+        elif len(element) and element.find(".//pre") is not None:
+            self.walk(element)
+        elif self._stands_alone(element) and code.is_listing(self.page, element):
+            self.listing(element)
+        else:
+            self.code_span(element)
+
+    def _stands_alone(self, element: Element) -> bool:
+        if not len(element) and "\n" not in (element.text or ""):
+            return False
+        parent = element.getparent()
+        return parent is not None and parent.tag in _LISTING_PARENTS and not is_in_sentence(element)
+
+    def styled_code(self, element: Element) -> None:
+        if code.is_listing(self.page, element):
+            self.listing(element)
+        elif "mermaid" in element.get("class", "") and not len(element) and not (element.text or "").strip():
+            self.placeholder_block("[Diagram]")
+        else:
+            self.handlers[element.tag](self, element)
 
     def table(self, element: Element) -> None:
         self._boundary()
-        is_grid = element.tag != "table"
-        rows = tables.grid_rows(element) if is_grid else list(tables.rows_of(self.page, element))
+        role = self.page.roles.get(element)
+        is_grid = role == GRID and element.tag != "table"
+        if is_grid:
+            rows = tables.grid_rows(element)
+        elif role == TABLE:
+            rows = tables.aria_rows(self.page, element)
+        else:
+            rows = list(tables.rows_of(self.page, element))
+        if lines := code.numbered_lines(self.page, rows):
+            self._write_code(lines, element)
+            return
         if self._flat or not rows or not (is_grid or tables.holds_data(self.page, element, rows)):
             if not self._flat and terms.is_glossary(rows) and not tables.has_loose_text(self.page, element):
                 self._glossary(element, rows)
@@ -128,19 +162,28 @@ class Renderer(SectionRenderer):
         self.out.section = outside
 
     def _cells(self, row: list[Element]) -> list[tables.Cell]:
-        texts = ["" if self.page.roles.get(cell) == SKIP else self._line(cell, emphasis=True) for cell in row]
+        self._in_cell = True
+        texts = [
+            ""
+            if self.page.roles.get(cell) == SKIP
+            else self._line(cell, emphasis=True) or self.cell_value(cell)
+            for cell in row
+        ]
+        self._in_cell = False
         if self.out.line_links:
             self.out.place_links(" ".join(texts))
         return list(map(tables.Cell.of, row, texts))
 
     handlers: ClassVar[dict[str, Handler]] = {
         **INLINE_HANDLERS,
+        **MEDIA_HANDLERS,
         **SECTION_HANDLERS,
-        **dict.fromkeys(_PLAIN_BLOCKS, SectionRenderer.block),
+        **dict.fromkeys((*_PLAIN_BLOCKS, ROW), SectionRenderer.block),
         **dict.fromkeys(("ul", "ol", "menu"), item_list),
         **dict.fromkeys(("li", "blockquote"), item),
-        **dict.fromkeys(("pre", "xmp", "listing"), listing),
-        **dict.fromkeys(("table", GRID), table),
+        **dict.fromkeys(("pre", "xmp", "listing", "textarea"), listing),
+        **dict.fromkeys(("table", GRID, TABLE), table),
         "code": code_element,
+        LISTING: styled_code,
         PANEL: panel,
     }

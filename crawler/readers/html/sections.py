@@ -1,26 +1,29 @@
 """The elements that open a section: headings, terms and named anchors."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from crawler.document import Format
 from crawler.readers.blocks import TERM_LEVEL, Section
 from crawler.readers.html import terms
 from crawler.readers.html.anchors import anchor_of
-from crawler.readers.html.idioms import FLOAT, NOTE
-from crawler.readers.html.inline import Handler, InlineRenderer
+from crawler.readers.html.idioms import FLOAT, HEADING, NOTE, PENDING
+from crawler.readers.html.inline import Handler
+from crawler.readers.html.media import MediaRenderer
 from crawler.readers.html.page import Page
+from crawler.readers.html.roles import is_permalink
 from crawler.readers.html.tree import HEADINGS, Element, is_longer
 from crawler.readers.layout import LEAD_CHARS, Item
 from crawler.readers.links import Resolver
 from crawler.readers.text import one_line
 
 TOPIC_LEVEL = TERM_LEVEL + 1
+MAX_TITLE_PARTS = 20
 NOTE_CHARS = 3_000  # an element that is named a note and is longer is a part of the page
 HEADING_CHARS = 300  # a longer one with paragraphs inside was never closed
 
 
-class SectionRenderer(InlineRenderer):
+class SectionRenderer(MediaRenderer):
     def __init__(self, page: Page, format: Format, resolve: Resolver) -> None:
         super().__init__(page, format, resolve)
         self._in_note = False
@@ -40,14 +43,37 @@ class SectionRenderer(InlineRenderer):
         """All that an element holds, on one line."""
         before = self._emphasis
         self._flat, self._emphasis = True, emphasis and before
-        self.walk(element)
+        if self.page.roles.get(element) == PENDING:
+            self.pending(element)
+        else:
+            self.walk(element)
         self._flat, self._emphasis = False, before
         return self.out.take_line()
 
     def block(self, element: Element) -> None:
         self._boundary()
+        if element.text is None and len(element) > 1 and element[0].tail is None:
+            self._space_labels(element)
         self.walk(element)
         self._boundary()
+
+    def _space_labels(self, row: Element) -> None:
+        """In a row of styled spans, such as a name, a type and "required", only style separates the words."""
+        for left, right in pairwise(row):
+            if (
+                left.tag == right.tag == "span"
+                and left.tail is None
+                and left.get("class")
+                and right.get("class")
+            ):
+                joint = self.page.text(left)[-2:] + self.page.text(right)[:2]
+                if len(joint) == 4 and joint.isalnum() and joint.isascii():
+                    left.tail = " "
+
+    def _skip_permalinks(self, title: Element) -> None:
+        for inner in islice(title.iterdescendants("a", "span"), MAX_TITLE_PARTS):
+            if is_permalink(inner) and self.page.text(title).strip() != self.page.text(inner).strip():
+                self.page.skip(inner)
 
     def note(self, element: Element) -> None:
         if element.tag not in ("div", "aside", "section") or is_longer(element, NOTE_CHARS):
@@ -63,8 +89,10 @@ class SectionRenderer(InlineRenderer):
             self.block(element)
         else:
             self.out.end_paragraph()
+            self._skip_permalinks(element)
             if text := self._line(element):
-                self._open_section(element, text, int(element.tag[1]))
+                tag = element.tag if element.tag in HEADINGS else f"h{element.get('aria-level')}"
+                self._open_section(element, text, int(tag[1]) if tag in HEADINGS else 2)
         while self._floats:
             self.block(self._floats.pop(0))
 
@@ -171,7 +199,7 @@ class SectionRenderer(InlineRenderer):
 
 
 SECTION_HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(HEADINGS, SectionRenderer.heading),
+    **dict.fromkeys((*HEADINGS, HEADING), SectionRenderer.heading),
     "a": SectionRenderer.link_or_marker,
     "p": SectionRenderer.paragraph,
     "dl": SectionRenderer.definitions,

@@ -1,10 +1,12 @@
-"""Recognises a page that is empty until its scripts have run."""
+"""Recognises a page, or a part of one, that is empty until its scripts have run."""
 
 import re
 from collections.abc import Sequence
 
 from crawler.readers.blocks import Block
-from crawler.readers.html.tree import Element, all_text
+from crawler.readers.html.idioms import PENDING
+from crawler.readers.html.page import Page
+from crawler.readers.html.tree import Element, all_text, is_in_sentence
 
 THIN_CHARS = 200  # a page with more text is worth reading as it is
 EMPTY_CHARS = 20  # room for a title
@@ -17,6 +19,11 @@ _WAITING = re.compile(
     r"|(?:enable|requires?|needs?) javascript|加载中|読み込み中",
     re.IGNORECASE | re.MULTILINE,
 )
+_LOADING = re.compile(
+    r"\s*(?:(?:loading|fetching)(?: [\w ]{1,30})?|please wait|加载中|読み込み中) ?(?:\.\.\.|…)\s*",
+    re.IGNORECASE,
+)
+_APPLICATIONS = ("root", "app", "swagger-ui", "redoc", "redoc-container")
 _PROGRAMS = ("", "module", "text/javascript", "application/javascript")
 
 
@@ -36,6 +43,33 @@ def is_shell(root: Element, blocks: Sequence[Block]) -> bool:
     if is_untitled and any("javascript" in all_text(notice).lower() for notice in root.iter("noscript")):
         return True
     return has_mount_point(root)
+
+
+def mark_pending(page: Page, content: Element) -> None:
+    """Finds the parts of the content that wait for a script: a notice, a table's body, an application."""
+    waiting = [element for element in content.iter("div", "p", "td", "table", "redoc") if _waits(element)]
+    if waiting and programs(page.root):
+        for element in waiting:
+            if element not in page.roles and next(element.iterancestors("pre", "code"), None) is None:
+                page.roles[element] = PENDING
+
+
+def _waits(element: Element) -> bool:
+    if element.tag == "table":
+        return (
+            element.find("thead") is not None and element.find("*/tr/td") is None and _has_empty_body(element)
+        )
+    if len(element):
+        return False
+    if (text := element.text) and not text.isspace():
+        is_notice = len(text) < THIN_CHARS and _LOADING.fullmatch(text) and not is_in_sentence(element)
+        return bool(is_notice) and (element.tag != "td" or element.get("colspan") is not None)
+    return element.tag == "redoc" or element.get("id") in _APPLICATIONS or element.get("aria-busy") == "true"
+
+
+def _has_empty_body(table: Element) -> bool:
+    body = table.find("tbody")
+    return not len(body) if body is not None else len(table) == 1 and table.get("id") is not None
 
 
 def programs(root: Element) -> list[Element]:

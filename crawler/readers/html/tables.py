@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from crawler.errors import Skipped
-from crawler.readers.html.idioms import SKIP
+from crawler.readers.html.idioms import CELL, ROW, SKIP
 from crawler.readers.html.page import Page
 from crawler.readers.html.tree import Element, all_text
 from crawler.readers.limits import MAX_SPAN_CHARS
@@ -22,7 +22,7 @@ class Cell:
 
     @classmethod
     def of(cls, element: Element, text: str) -> "Cell":
-        columns, rows = element.get("colspan"), element.get("rowspan")
+        columns, rows = element.get("colspan") or element.get("aria-colspan"), element.get("rowspan")
         if columns is None and rows is None:
             return cls(text)
         return cls(text, _span(columns, MAX_COLSPAN) or 1, _span(rows, MAX_ROWSPAN) or MAX_ROWSPAN)
@@ -50,7 +50,25 @@ def grid_rows(grid: Element) -> list[list[Element]]:
     return [cells[start : start + width] for start in range(0, len(cells), width)]
 
 
+def aria_rows(page: Page, table: Element) -> list[list[Element]]:
+    """The rows of a table made of other tags. Empty if any of its text is outside the cells."""
+    rows = [list(_with_role(page, row, CELL)) for row in _with_role(page, table, ROW)]
+    in_cells = "".join(page.text(cell) for row in rows for cell in row)
+    is_whole = "".join(in_cells.split()) == "".join(page.text(table).split())
+    return list(filter(None, rows)) if is_whole else []
+
+
+def _with_role(page: Page, parent: Element, role: str) -> Iterator[Element]:
+    for child in parent:
+        if page.roles.get(child) == role:
+            yield child
+        elif page.roles.get(child) != SKIP:
+            yield from _with_role(page, child, role)
+
+
 def is_header(row: list[Element]) -> bool:
+    if row[-1].tag not in _CELLS:
+        return row[-1].get("role") == "columnheader"
     parent = row[0].getparent()
     group = None if parent is None else parent.getparent()
     if group is not None and group.tag == "thead":
@@ -72,7 +90,7 @@ def holds_data(page: Page, table: Element, rows: list[list[Element]]) -> bool:
         elif not has_header:
             return False
     # Loose HTML leaves text between the cells, where a grid has no place for it.
-    return not has_loose_text(page, table)
+    return table.tag != "table" or not has_loose_text(page, table)
 
 
 def has_loose_text(page: Page, parent: Element) -> bool:

@@ -15,6 +15,8 @@ def labelled_panels(bar: Element) -> dict[Element, Element]:
         panels = _aria_panels(bar)
     else:  # MkDocs and VitePress: radio buttons, and then one element that holds the panels
         labels, holder = bar.findall("label"), bar.getnext()
+        if not labels and holder is not None and "tab-content" in holder.get("class", ""):  # Bootstrap
+            labels = bar.findall("li")
         panels = [] if holder is None else list(holder)
     return dict(zip(panels, labels, strict=True)) if len(panels) == len(labels) else {}
 

@@ -1,7 +1,7 @@
-"""One parse a page."""
+"""Parses a page, within the limits, and reads text from its tree."""
 
 import re
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import TypeAlias
 
 from lxml import etree
@@ -9,6 +9,7 @@ from parsel.selector import create_root_node
 
 from crawler.errors import Skipped
 from crawler.readers.deadline import check_time
+from crawler.readers.html.repairs import repair
 from crawler.readers.limits import MAX_ATTRIBUTES, MAX_DEPTH, MAX_PARTS, too_deep, too_many
 
 Element: TypeAlias = etree._Element
@@ -16,7 +17,7 @@ Element: TypeAlias = etree._Element
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _TOO_DEEP = etree.XPath("boolean(" + "/*" * (MAX_DEPTH + 1) + ")")
-# Where libxml2 parts from browsers: it stops at a stray </body> or </html>, and nests what follows a <wbr>.
+# Unlike browsers, libxml2 stops at a stray </body> or </html>, and nests what follows a <wbr>.
 _MISREAD_TAGS = re.compile(r"<(?:/body|/html|wbr) ?/?>", re.IGNORECASE)
 _ATTRIBUTE = r"""[\s/]*+[^\s>/][^\s>/=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?"""
 _UP_TO_A_HUGE_TAG = re.compile(
@@ -46,8 +47,7 @@ def parse(source: str, url: str) -> Element:
         raise too_many("elements", url)
     _check_attributes(source, url)
     root = create_root_node(_MISREAD_TAGS.sub("", source), _Parser)
-    if 'id="S:' in source:
-        _place_streamed_parts(root)
+    repair(root, source)
     if _TOO_DEEP(root):
         raise too_deep(url)
     return root
@@ -65,22 +65,24 @@ def _check_attributes(source: str, url: str) -> None:
         raise Skipped("too_many_parts", message, url)
 
 
-def _place_streamed_parts(root: Element) -> None:
-    """React sends the slow parts of a page last, hidden, for a script to move to their placeholders."""
-    places = {name[2:]: place for place in root.iter("template") if (name := place.get("id", ""))[1:2] == ":"}
-    for part in list(root.iterfind("body/div[@hidden]")):
-        name = part.get("id", "")
-        place = places.pop(name[2:], None) if name.startswith("S:") else None
-        if place is not None and part not in islice(place.iterancestors(), MAX_DEPTH * 10):
-            part.attrib.clear()
-            place.tag = "span"
-            place.append(part)
-
-
 def is_longer(element: Element, chars: int) -> bool:
     """Whether an element's text is longer than `chars`, at a cost that does not grow with the element."""
     sizes = (len(inner.text or "") + len(inner.tail or "") or 1 for inner in element.iterdescendants())
     return any(total > chars for total in accumulate(sizes, initial=len(element.text or "")))
+
+
+def text_before(element: Element) -> str:
+    """The run of text that ends where the element starts."""
+    previous, parent = element.getprevious(), element.getparent()
+    if previous is not None:
+        return previous.tail or all_text(previous)
+    return "" if parent is None else parent.text or ""
+
+
+def is_in_sentence(element: Element) -> bool:
+    previous, parent = element.getprevious(), element.getparent()
+    before = previous.tail if previous is not None else None if parent is None else parent.text
+    return any(map(str.isalpha, f"{before or ''}{element.tail or ''}"))
 
 
 def all_text(element: Element) -> str:
