@@ -73,8 +73,8 @@ class Database:
 
     def prepare(self) -> None:
         """Migrate a private or an empty database. A shared one may still have older workers on it."""
-        with self._explained(), self.connect() as db:
-            found = _revision(db)
+        with self.explained(), self.connect() as db:
+            found = revision_of(db)
         if found == REVISION:
             return
         if found is not None and found < REVISION and not self.embedded:
@@ -88,9 +88,9 @@ class Database:
         from alembic import command
         from alembic.config import Config
 
-        with self._explained(), self.begin() as db:
+        with self.explained(), self.begin() as db:
             db.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            if (_revision(db) or "") > REVISION:
+            if (revision_of(db) or "") > REVISION:
                 raise StoreError("store_version", "The database is from a newer goalcrawl. Upgrade this one.")
             db.execute(text("SET LOCAL lock_timeout = '30s'"))
             config = Config(attributes={"connection": db})
@@ -118,7 +118,7 @@ class Database:
         return connection
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         try:
             yield
         except DBAPIError as error:
@@ -151,7 +151,7 @@ def _reason(error: Exception) -> str:
     return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
-def _revision(db: Connection) -> str | None:
+def revision_of(db: Connection) -> str | None:
     if db.scalar(select(func.to_regclass("goalcrawl_revision"))) is None:
         return None
     revision: str | None = db.scalar(text("SELECT version_num FROM goalcrawl_revision"))

@@ -10,12 +10,10 @@ import typer
 from typer import Option
 
 from goalcrawl.cli import flags
-from goalcrawl.cli.output import FAILED, connected, say, show, show_list, show_table, warn
+from goalcrawl.cli.output import FAILED, connected, show, show_list, show_table, warn
 from goalcrawl.cli.progress import live_progress
 
 app = typer.Typer()
-db = typer.Typer(help="Upgrade or stop the store.", no_args_is_help=True)
-app.add_typer(db, name="db")
 
 
 @app.command()
@@ -100,29 +98,3 @@ def demo(goal: flags.AnyGoal = None, no_store: flags.NoStore = False, as_json: f
         finally:
             if not no_store:  # or its made-up pages would answer real queries
                 client.forget(url)
-
-
-@db.command()
-def upgrade() -> None:
-    """Create the schema, or bring it up to date."""
-    from store.database import Database
-
-    with connected() as client, client._runtime.explained():
-        options = client._context.options
-        database = Database(options.database_url, options.home)
-        database.upgrade()
-        say(f"The store at {database.address} is up to date.")
-
-
-@db.command()
-def stop() -> None:
-    """Stop the embedded Postgres and the background worker. Both start again when needed."""
-    from goalcrawl._runtime import background
-    from store.postgres.embedded import EmbeddedPostgres
-
-    with connected() as client, client._runtime.explained():
-        home = client.settings.home
-        stopped = ["the background worker"] * background.stop(home) + ["Postgres"] * EmbeddedPostgres(
-            home
-        ).stop()
-    say(f"Stopped {' and '.join(stopped)}." if stopped else "Nothing was running.")

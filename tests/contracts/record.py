@@ -23,7 +23,7 @@ from crawler.spiders.site import SiteSpider
 from goalcrawl import Client
 from store import tasks
 from tests.contracts import interface
-from tests.contracts.stored_site import RELEASE, read_everything, serve
+from tests.contracts.recorded_store import RELEASE, read_everything, serve
 from tests.support.manual import ANSWER_PATH, GOAL, trash_page
 from tests.support.server import Server
 from workers import chores

@@ -10,7 +10,7 @@ import pytest
 from goalcrawl import GoalcrawlError, NotFound
 from goalcrawl._server.errors import error_response
 from tests.contracts.interface import breaks, describe
-from tests.contracts.stored_site import RELEASE
+from tests.contracts.recorded_store import RELEASE
 from tests.support.server import Server
 
 PACKAGES = ("crawler", "goalcrawl", "ranking", "store", "workers")

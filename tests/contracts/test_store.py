@@ -1,32 +1,20 @@
 """A store that release 0.1.0 wrote upgrades, opens whole and finishes the tasks queued in it."""
 
-import gzip
-import json
-import time
 from contextlib import closing
 
-import psycopg
 import pytest
 
 from store.database import Database
-from tests.contracts.stored_site import EDITED_ANSWER, NOTES, RELEASE, read_everything, serve
+from tests.contracts.recorded_store import EDITED_ANSWER, NOTES, load, read_everything, recorded, serve
 from tests.support.manual import ANSWER_PATH, GOAL, trash_page
 from tests.support.processes import until
 from workers.models.requests import stored_request
 
-STORE = json.loads(gzip.decompress((RELEASE / "store.json.gz").read_bytes()))
+STORE = recorded()
 
 
-def load(settings, age_s=None):
-    """With `age_s`, every time in the store is moved as if it had been written that long ago."""
-    with psycopg.connect(settings["database_url"].replace("+psycopg", "")) as db:
-        db.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-        db.execute(STORE["sql"])
-        times = """SELECT table_name, column_name FROM information_schema.columns
-            WHERE table_schema = 'public' AND data_type = 'timestamp with time zone'"""
-        for table, column in db.execute(times).fetchall() if age_s else ():
-            shift = f"interval '{time.time() - age_s - STORE['at']} s'"
-            db.execute(f"UPDATE public.{table} SET {column} = {column} + {shift}")
+def load_and_upgrade(settings, age_s=None):
+    load(settings, age_s)
     with closing(Database(settings["database_url"], settings["home"])) as database:
         database.upgrade()
 
@@ -41,11 +29,11 @@ def fields_of(old, new):
 
 
 def test_it_shows_what_the_release_showed_and_its_requests_keep_their_keys(settings, client, sql):
-    load(settings)
+    load_and_upgrade(settings)
     shown = read_everything(client)
-    for name, recorded in STORE["shown"].items():
-        assert recorded, name
-        assert fields_of(recorded, shown[name]) == recorded, name
+    for name, then in STORE["shown"].items():
+        assert then, name
+        assert fields_of(then, shown[name]) == then, name
 
     rows = sql("SELECT request, request_key FROM jobs UNION SELECT request, request_key FROM watches")
     assert len({request["kind"] for request, _ in rows}) == 8
@@ -62,7 +50,7 @@ def stored_site():
 def test_its_queued_tasks_finish_and_its_sites_watches_and_citations_go_on(
     stored_site, settings, make_client, sql
 ):
-    load(settings, age_s=5)
+    load_and_upgrade(settings, age_s=5)
     site, more_settings = stored_site
     client = make_client(**more_settings)
     queued = [job.id for job in client.jobs(limit=100) if not job.finished_at]

@@ -1,9 +1,13 @@
-"""The site behind the recorded store, and what the store shows of it."""
+"""The recorded store, and the site that it was read from."""
 
+import gzip
+import json
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psycopg
 from filelock import FileLock
 
 from tests.support.manual import ANSWER, ANSWER_PATH, manual, trash_page
@@ -32,6 +36,23 @@ def serve():
         )
         searxng.hits = [hit(site.url(ANSWER_PATH), "The trash", "Deleted snapshots are kept for a while.")]
         yield site, {"searxng_url": searxng.url(""), "tavily_url": "", "allow_private": [site.host]}
+
+
+def recorded():
+    return json.loads(gzip.decompress((RELEASE / "store.json.gz").read_bytes()))
+
+
+def load(settings, age_s=None):
+    """With `age_s`, every time in the store is moved as if it had been written that long ago."""
+    store = recorded()
+    with psycopg.connect(settings["database_url"].replace("+psycopg", "")) as db:
+        db.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        db.execute(store["sql"])
+        times = """SELECT table_name, column_name FROM information_schema.columns
+            WHERE table_schema = 'public' AND data_type = 'timestamp with time zone'"""
+        for table, column in db.execute(times).fetchall() if age_s else ():
+            shift = f"interval '{time.time() - age_s - store['at']} s'"
+            db.execute(f"UPDATE public.{table} SET {column} = {column} + {shift}")
 
 
 def read_everything(client):

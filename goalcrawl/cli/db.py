@@ -1,0 +1,116 @@
+"""Commands that look after the store."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from goalcrawl.cli.output import connected, say
+
+if TYPE_CHECKING:
+    from store.database import Database
+
+app = typer.Typer()
+db = typer.Typer(help="Upgrade, back up, restore or stop the store.", no_args_is_help=True)
+app.add_typer(db, name="db")
+
+STANDARD_STREAM = Path("-")
+
+
+@db.command()
+def upgrade() -> None:
+    """Create the schema, or bring it up to date."""
+    with _database() as database:
+        database.upgrade()
+        say(f"The store at {database.address} is up to date.")
+
+
+@db.command()
+def backup(
+    file: Annotated[Path, Argument(dir_okay=False, help="Where to write it; - is stdout.", metavar="FILE")],
+    replace: Annotated[bool, Option("--replace", help="Overwrite FILE, once the backup is whole.")] = False,
+) -> None:
+    """Save the whole store to a file, while it is in use."""
+    from store.postgres.backup import write
+
+    if file == STANDARD_STREAM and sys.stdout.isatty():
+        raise typer.BadParameter("A backup is binary. Redirect it to a file or a pipe.", param_hint="FILE")
+    if file != STANDARD_STREAM and file.exists() and not (replace and file.is_file()):
+        raise typer.BadParameter(f"{file} exists. Add --replace, or name a new file.", param_hint="FILE")
+    with _database() as database:
+        if file == STANDARD_STREAM:
+            return write(database, None)
+        with _written_whole(file) as draft:
+            write(database, draft)
+        return say(f"Saved the store at {database.address} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+@db.command()
+def restore(
+    file: Annotated[Path, Argument(dir_okay=False, help="From `db backup`; - is stdin.", metavar="FILE")],
+    replace: Annotated[bool, Option("--replace", help="Delete what the store holds.")] = False,
+) -> None:
+    """Load a backup into the store, embedded or not. It must be empty unless you add --replace."""
+    from store import health
+    from store.postgres import backup
+    from workers.models.text_form import plural
+
+    if file != STANDARD_STREAM and not file.exists():
+        raise typer.BadParameter(f"There is no file {file}.", param_hint="FILE")
+    with _database() as database, tempfile.NamedTemporaryFile() as spooled:
+        if file == STANDARD_STREAM:  # the archive is read twice
+            shutil.copyfileobj(sys.stdin.buffer, spooled)
+            spooled.flush()
+        backup.restore(database, Path(spooled.name) if file == STANDARD_STREAM else file, replace=replace)
+        with database.connect() as connection:
+            pages = health.describe(connection).pages
+        say(f"Restored {plural(pages, 'page')} to the store at {database.address}.")
+
+
+@db.command()
+def stop() -> None:
+    """Stop the embedded Postgres and the background worker. Both start again when needed."""
+    from goalcrawl._runtime import background
+    from store.postgres.embedded import EmbeddedPostgres
+
+    with connected() as client, client._runtime.explained():
+        home = client.settings.home
+        were_running = {
+            "the background worker": background.stop(home),
+            "Postgres": EmbeddedPostgres(home).stop(),
+        }
+    stopped = [name for name, was_running in were_running.items() if was_running]
+    say(f"Stopped {' and '.join(stopped)}." if stopped else "Nothing was running.")
+
+
+@contextmanager
+def _database() -> Iterator["Database"]:
+    """The store as it is, whereas a client would first upgrade it or refuse an older one."""
+    from store.database import Database
+
+    with connected() as client, client._runtime.explained():
+        options = client._context.options
+        with closing(Database(options.database_url, options.home)) as database:
+            yield database
+
+
+@contextmanager
+def _written_whole(path: Path) -> Iterator[Path]:
+    """A file that only its owner can read, and that gets its name once it is complete."""
+    from workers.models.errors import GoalcrawlError
+
+    try:
+        with tempfile.TemporaryDirectory(prefix=".goalcrawl-", dir=path.parent) as folder:
+            draft = Path(folder, "backup")
+            draft.touch(0o600)
+            yield draft
+            draft.replace(path)
+    except OSError as error:
+        message = f"Cannot write {path} ({error.strerror}). Check its folder and the free space."
+        raise GoalcrawlError("backup_failed", message) from None
