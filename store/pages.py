@@ -134,6 +134,11 @@ def read_versions(db: Connection, ids: Iterable[int], *, with_links: bool = Fals
     return {row.version_id: row for row in found}
 
 
+def current_version(db: Connection, key: str) -> Record | None:
+    current = _versions(with_links=True).where(pages.c.key == key, versions.c.id == pages.c.version_id)
+    return db.execute(current).first()
+
+
 def version_sizes(db: Connection, ids: Iterable[int]) -> dict[int, int]:
     """In bytes of Markdown."""
     sizes = select(versions.c.id, func.octet_length(versions.c.markdown)).where(among(versions.c.id, ids))

@@ -69,6 +69,11 @@ def names(db: Connection) -> Sequence[str]:
     return db.scalars(select(sites.c.name).order_by(sites.c.name)).all()
 
 
+def folders(db: Connection) -> Sequence[Record]:
+    """Each site's name and folder, the innermost first."""
+    return db.execute(select(*sites.c["name", "folder"]).order_by(func.length(sites.c.folder).desc())).all()
+
+
 def not_complete(db: Connection, where: ColumnElement[bool], site_ids: Collection[int]) -> Sequence[Record]:
     """The sites in any other state that have one of these ids, or hold a page that `where` selects."""
     holds_one = select(site_pages).join(pages).where(site_pages.c.site_id == sites.c.id, where).exists()

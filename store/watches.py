@@ -28,8 +28,12 @@ def listed(db: Connection) -> Sequence[Record]:
     return db.execute(select(watches).order_by(watches.c.created_at)).all()
 
 
+def requests(db: Connection) -> Sequence[Record]:
+    return db.execute(select(*watches.c["request_key", "request"]).order_by(watches.c.created_at)).all()
+
+
 def due(db: Connection) -> Sequence[Record]:
-    """Locked until the transaction ends, so that one worker alone starts each."""
+    """Locked until the transaction ends, so that only one worker starts each."""
     found = select(watches, func.now().label("now")).where(watches.c.next_run_at <= func.now())
     return db.execute(found.with_for_update(skip_locked=True, key_share=True)).all()
 
@@ -42,9 +46,14 @@ def remove(db: Connection, watch_id: str) -> bool:
     return bool(db.execute(delete(watches).filter_by(id=watch_id)).rowcount)
 
 
-def record(db: Connection, watch_id: str, found: Sequence[Mapping[str, Any]]) -> None:
+def record_run(db: Connection, watch: Record, found: Sequence[Mapping[str, Any]], **columns: Any) -> bool:
+    """Writes nothing if the watch was removed, or another run has ended, since `watch` was read."""
+    same = update(watches).filter_by(id=watch.id, last_run_at=watch.last_run_at)
+    if not db.execute(same.values(last_run_at=func.now(), **columns)).rowcount:
+        return False
     if found:
-        db.execute(insert(changes), [{"watch_id": watch_id, "change": change} for change in found])
+        db.execute(insert(changes), [{"watch_id": watch.id, "change": change} for change in found])
+    return True
 
 
 def changes_since(

@@ -79,11 +79,18 @@ def changes(
     with connected(as_json) as client:
         found = client.changes(since=since, after=after, watch=watch, limit=limit)
     if as_json:
-        show_list("changes", found)
-    elif found:
-        say("\n\n".join(map(change_text, found)))
-    else:
+        return show_list("changes", found)
+    shown = [change for change in found if watch or not change.reordered]
+    if shown:
+        say("\n\n".join(map(change_text, shown)))
+    for change in found:
+        if change not in shown:
+            warn(
+                f"Change {change.id} only reorders items. See `goalcrawl changes --watch {change.watch_id}`."
+            )
+    if not found:
         warn("No changes.")
+    return None
 
 
 @app.command()

@@ -4,7 +4,7 @@ from goalcrawl import GoalcrawlError, NotFound
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, trash_page
 from tests.support.processes import until
 from tests.support.site import Reply, html
-from workers.pages.locate import word_diff
+from workers.pages.diff import word_diff
 
 EDITED = ANSWER.replace("14", "60")
 ELSEWHERE = {

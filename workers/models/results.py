@@ -156,3 +156,7 @@ class Change(Model):
     before: str
     after: str
     diff: str
+    site: str = ""
+    """The name of the indexed site that the page is in, or else its host."""
+    reordered: bool = False
+    """A `moved` change in which the same items or rows only stand in another order."""

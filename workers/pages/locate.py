@@ -1,21 +1,17 @@
 """Finding a cited passage again in a page that may have changed."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 
 from crawler.document import Document
 from workers.models.results import Passage
+from workers.pages.diff import WORD
 
 # Less alike than this, and a text is another passage rather than an edit of the cited one.
 MIN_LIKENESS = 0.5
 _MAX_PLACES_TRIED = 3
-
-# Chinese, Japanese and Korean are compared by the character. Spacing is never a change.
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\s\u3040-\u9fff\uac00-\ud7af]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +25,10 @@ class Found:
 
 
 def locate(cited: Passage, document: Document) -> Found | None:
-    """The same words, under the same heading if they stand twice; or else the stretch most like them."""
-    spans = [match.span() for match in _WORD.finditer(document.markdown)]
+    """Find the same words, preferring the cited heading, or else the most similar run of words."""
+    spans = [match.span() for match in WORD.finditer(document.markdown)]
     words = [document.markdown[start:end] for start, end in spans]
-    old = _WORD.findall(cited.text)
+    old = WORD.findall(cited.text)
     if not old:
         return None
     same = [
@@ -45,27 +41,6 @@ def locate(cited: Passage, document: Document) -> Found | None:
         )
     stretch = _most_like(old, words)
     return stretch and _found(document, spans[stretch[0]][0], spans[stretch[1] - 1][1], True)
-
-
-def word_diff(old: str, new: str, context: int = 8) -> str:
-    """In git's plain form, [-removed-]{+added+}, with long unchanged runs left out."""
-    return " ".join(
-        kept + (f"[-{removed}-]" if removed else "") + (f"{{+{added}+}}" if added else "")
-        for kept, removed, added in word_edits(old, new, context)
-    )
-
-
-def word_edits(old: str, new: str, context: int = 8) -> Iterator[tuple[str, str, str]]:
-    """Each run of words as (kept, removed, added)."""
-    before, after = _WORD.findall(old), _WORD.findall(new)
-    for tag, old_start, old_end, new_start, new_end in _matcher(before, after).get_opcodes():
-        words = after[new_start:new_end]
-        if tag != "equal":
-            yield "", _join(before[old_start:old_end]), _join(words)
-        elif len(words) > 2 * context + 1:
-            yield _join([*words[:context], "…", *words[-context:]]), "", ""
-        else:
-            yield _join(words), "", ""
 
 
 def _most_like(old: list[str], words: list[str]) -> tuple[int, int] | None:
@@ -99,7 +74,3 @@ def _found(document: Document, start: int, end: int, is_edited: bool) -> Found:
 
 def _matcher(old: list[str], new: list[str]) -> SequenceMatcher[str]:
     return SequenceMatcher(None, old, new, autojunk=False)
-
-
-def _join(words: list[str]) -> str:
-    return re.sub(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])", "", " ".join(words))

@@ -1,18 +1,20 @@
 """Ask a watched goal again, and record what has changed in its answer."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
-from sqlalchemy import func
-
+from crawler.urls import page_key
 from store import watches
 from store.rows import Record
 from workers.context import AppContext, TaskContext
 from workers.jobs import lifecycle
 from workers.models.requests import CrawlRequest, Request
-from workers.models.results import Passage, Result
+from workers.models.results import Result
+from workers.pages.snapshots import PageSnapshot
 from workers.tasks import registry
-from workers.watches.diff import answering, compare
-from workers.watches.verify import RunJob, look_for
+from workers.watches.compare import Comparison, Watched, answering, compare
+from workers.watches.verify import RunJob, look_for, outage_of
 
 
 @registry.task("watch", time_limit_s=3600)
@@ -24,40 +26,41 @@ def check_watch(task: TaskContext, watch_id: str) -> None:
 
 
 def check(context: AppContext, watch: Record, run_job: RunJob) -> Result:
-    """The first run that reaches the site only takes note of the answer."""
+    """The first run that reaches the site only records the answer."""
     request = CrawlRequest.model_validate({**watch.request, "max_age": 0})
-    sightings = look_for(
-        context, run_job, [Passage.model_validate(passage) for passage in watch.answer or []]
-    )
+    watched = [Watched.model_validate(passage) for passage in watch.answer or []]
+    checks = look_for(context, run_job, [passage for passage in watched if not passage.is_gone])
+    checks += look_for(context, run_job, [each for each in watched if each.is_gone], searches_nearby=False)
     result = run_job(request)
     with context.database.begin() as db:
         snapshots = lifecycle.snapshots(db, result.id)
-        outage = next((s.problem.message for s in sightings if s.problem), None) or _outage(result)
-        if outage or any(snapshot.is_stale for snapshot in snapshots):
-            watches.change(db, watch.id, last_run_at=func.now(), last_error=outage or "The site is down.")
-            return result
-        earlier = []
-        if watch.last_job_id:  # that run may have read fewer pages than the store already held
-            earlier = lifecycle.snapshots(db, watch.last_job_id) + lifecycle.snapshots(
-                db, result.id, watch.last_run_at
-            )
-        found = answering(result, snapshots)
-        answer, changes = (found, []) if watch.answer is None else compare(sightings, found, earlier)
-        noted = {
-            "answer": [passage.model_dump() for passage in answer],
-            "last_job_id": result.id,
-            "last_error": None,
-        }
-        if watches.change(db, watch.id, last_run_at=func.now(), **noted):
-            watches.record(db, watch.id, changes)
-        lifecycle.cite(db, answer)
+        outage = _outage(result, snapshots, request.url)
+        unread = (each.problem.message for each in checks if each.problem)
+        columns: dict[str, Any] = {"last_error": outage or next(unread, None)}
+        found = [] if outage else answering(result, snapshots)
+        if watch.answer is None:
+            comparison = Comparison(found)
+        else:
+            last_read = lifecycle.snapshots(db, watch.last_job_id) if watch.last_job_id else []
+            last_stored = lifecycle.snapshots(db, result.id, watch.last_run_at)
+            comparison = compare(checks, found, last_read, last_stored)
+        if not outage or watch.answer is not None:
+            columns["answer"] = [passage.model_dump() for passage in comparison.answer]
+        if not outage:
+            columns["last_job_id"] = result.id
+        if watches.record_run(db, watch, comparison.changes, **columns):
+            lifecycle.cite(db, [passage.as_passage() for passage in comparison.answer])
     return result
 
 
-def _outage(result: Result) -> str | None:
+def _outage(result: Result, snapshots: Sequence[PageSnapshot], start_url: str) -> str | None:
+    """Why the crawl cannot tell what answers at present."""
     if result.error:
         return result.error.message
-    return "The run was cancelled." if result.status == "cancelled" else None
+    if result.status == "cancelled":
+        return "The run was cancelled."
+    starts = (page for page in snapshots if page_key(page.asked_as) == page_key(start_url))
+    return next((problem.message for page in starts if (problem := outage_of(page, result))), None)
 
 
 def _run_job(task: TaskContext, is_trusted: bool, request: Request) -> Result:

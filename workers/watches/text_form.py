@@ -11,10 +11,11 @@ def watch_text(watch: Watch) -> str:
 
 
 def change_text(change: Change) -> str:
-    header = (
-        f"Change {change.id}, {change.found_at:%Y-%m-%d %H:%M %Z}, watch {change.watch_id}: {change.goal}"
-    )
-    return f"{header}\n{change.kind}: {change.url}\n{quote(change.diff or change.after)}"
+    header = f"Change {change.id}, {change.found_at:%Y-%m-%d %H:%M %Z}, site {change.site}"
+    if change.watch_id:
+        header += f", watch {change.watch_id}: {change.goal}"
+    kind = "moved (reordered)" if change.reordered else change.kind
+    return f"{header}\n{kind}: {change.url}\n{quote(change.diff or change.after)}".rstrip()
 
 
 def verification_text(found: Verification) -> str:

@@ -5,17 +5,22 @@ from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from crawler.urls import page_key, without_fragment
+from store import pages
 from workers.context import AppContext
 from workers.jobs import lifecycle
 from workers.models.requests import CrawlRequest, FetchRequest, Request
 from workers.models.results import Passage, Problem, Result, Verification
-from workers.pages.locate import Found, locate, word_diff
+from workers.pages.diff import word_diff
+from workers.pages.locate import Found, locate
+from workers.pages.notices import DESCRIPTIONS, describe, notice_in
 from workers.pages.snapshots import PageSnapshot
+from workers.watches.content import difference_within, lines_of
+from workers.watches.sections import as_markdown, find_passage, heading_key, text_around
 
 RunJob = Callable[[Request], Result]  # submits a job and waits for it
 
 SEARCH_PAGES = 10  # read in search of a passage that has left its page
-_GONE = ("http_404", "http_410")
+GONE = ("http_404", "http_410")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,16 @@ class PassageCheck:
     found: Found | None = None
     problem: Problem | None = None
 
+    @property
+    def is_on_page(self) -> bool:
+        return self.snapshot is not None and page_key(self.snapshot.url) == page_key(self.cited.url)
+
+    @property
+    def is_in_place(self) -> bool:
+        """An anchor may be generated from a position, and an outer heading renamed, with nothing moved."""
+        path = self.found.heading_path if self.found else ()
+        return self.is_on_page and heading_key(path[-1:]) == heading_key(self.cited.heading_path[-1:])
+
     def verification(self) -> Verification:
         cited, snapshot, found = self.cited, self.snapshot, self.found
         if snapshot is None or found is None:
@@ -34,59 +49,82 @@ class PassageCheck:
             return Verification(
                 status="unknown" if self.problem else "gone", problem=self.problem, **as_cited
             )
-        # An anchor may be generated from a position, and an outer heading may be renamed, with nothing moved.
-        is_in_place = (
-            page_key(snapshot.url) == page_key(cited.url)
-            and list(found.heading_path[-1:]) == cited.heading_path[-1:]
-        )
+        outcome = "same"
+        if found.is_edited:
+            section = lines_of(text_around(snapshot.document, found))
+            old = lines_of(as_markdown(cited))
+            is_same_heading = self.is_in_place or not cited.text.startswith("#")
+            outcome = difference_within(old, section) if old and is_same_heading else "edited"
+        is_unchanged = outcome == "same" and self.is_in_place
         return Verification(
             id=cited.id,
-            status="edited" if found.is_edited else "unchanged" if is_in_place else "moved",
+            status="edited" if outcome == "edited" else "unchanged" if is_unchanged else "moved",
             url=f"{snapshot.url}#{found.anchor}" if found.anchor else snapshot.url,
             heading_path=list(found.heading_path),
             text=found.text,
-            diff=word_diff(cited.text, found.text) if found.is_edited else "",
+            diff="" if outcome == "same" else word_diff(cited.text, found.text),
         )
 
 
 def verify(context: AppContext, run_job: RunJob, passage_ids: Sequence[str]) -> list[Verification]:
     with context.database.connect() as db:
         cited = [lifecycle.cited_passage(db, passage_id.strip().lower()) for passage_id in passage_ids]
-    return [sighting.verification() for sighting in look_for(context, run_job, cited)]
+    return [check.verification() for check in look_for(context, run_job, cited)]
 
 
-def look_for(context: AppContext, run_job: RunJob, cited: Sequence[Passage]) -> list[PassageCheck]:
+def look_for(
+    context: AppContext, run_job: RunJob, cited: Sequence[Passage], *, searches_nearby: bool = True
+) -> list[PassageCheck]:
+    """Fetch the passages' pages, and find each passage again."""
     if not cited:
         return []
     urls = tuple(without_fragment(passage.url) for passage in cited)
     result = run_job(FetchRequest(urls=urls, max_age=0))
     with context.database.connect() as db:
         snapshots = lifecycle.snapshots(db, result.id)
+        still_stored = pages.states(db, map(page_key, urls))
     by_key = {page_key(url): snapshot for snapshot in snapshots for url in (snapshot.url, snapshot.asked_as)}
     problems = {page_key(problem.url or ""): problem for problem in result.stats.failed}
-    sightings = []
+    checks = []
     for passage in cited:
-        snapshot, problem = (
-            by_key.get(page_key(passage.url)),
-            problems.get(page_key(passage.url), result.error),
-        )
-        if snapshot and snapshot.is_stale:
-            down = Problem(code="site_down", message="The site is down. Try again later.", url=snapshot.url)
-            sightings.append(PassageCheck(passage, problem=down))
-        elif snapshot and (found := locate(passage, snapshot.document)):
-            sightings.append(PassageCheck(passage, snapshot, found))
-        elif snapshot or (problem and problem.code in _GONE):
-            sightings.append(
-                _search(context, run_job, passage, snapshot.url if snapshot else urljoin(passage.url, "."))
-            )
-        else:
+        key = page_key(passage.url)
+        snapshot, problem = by_key.get(key), problems.get(key, result.error)
+        if snapshot is None:
             unread = Problem(code="unread", message="The page was not read. Try again.", url=passage.url)
-            sightings.append(PassageCheck(passage, problem=problem or unread))
-    return sightings
+            problem = None if problem and problem.code in GONE else problem or unread
+        elif not (problem := outage_of(snapshot, result)):
+            if found := find_passage(passage, snapshot.document):
+                checks.append(PassageCheck(passage, snapshot, found))
+                continue
+            # A permanent redirect would have removed the stored page.
+            if page_key(snapshot.url) != key and key in still_stored:
+                message = f"The page redirects temporarily to {snapshot.url}. Try again later."
+                problem = Problem(code="redirect", message=message, url=passage.url)
+        if problem or not searches_nearby:
+            checks.append(PassageCheck(passage, problem=problem))
+        else:
+            start_url = snapshot.url if snapshot else urljoin(passage.url, ".")
+            checks.append(_search(context, run_job, passage, start_url))
+    return checks
+
+
+def outage_of(snapshot: PageSnapshot, result: Result) -> Problem | None:
+    """Why the snapshot does not show what the page says at present, if it does not."""
+    if snapshot.is_stale:
+        reasons = (problem for problem in result.stats.degraded if problem.code in DESCRIPTIONS)
+        down = Problem(code="site_down", message="The site is down. Try again later.", url=snapshot.url)
+        return next(reasons, down)
+    if snapshot.document.needs_js:
+        message = "The page has no text without JavaScript. Try again later."
+        return Problem(code="needs_js", message=message, url=snapshot.url)
+    if notice := notice_in(snapshot.document):
+        message = f"The site serves {describe(notice, snapshot.document)}. Try again later."
+        return Problem(code=notice, message=message, url=snapshot.url)
+    return None
 
 
 def _search(context: AppContext, run_job: RunJob, passage: Passage, start_url: str) -> PassageCheck:
-    """Text that has left its page has often gone to one nearby. Only the very same words count there."""
+    """Text that has left its page has often moved to a page nearby. Only an exact match counts there."""
     goal = " ".join([*passage.heading_path[-1:], passage.text])[:300]
     result = run_job(CrawlRequest(url=start_url, goal=goal, max_pages=SEARCH_PAGES, max_depth=3, max_age=0))
     with context.database.connect() as db:

@@ -13,7 +13,7 @@ from goalcrawl._server.errors import status_of
 from workers.models import text_form
 from workers.models.durations import in_words
 from workers.models.errors import GoalcrawlError
-from workers.pages.locate import word_edits
+from workers.pages.diff import word_edits
 
 HEADERS = {
     "Content-Security-Policy": (
