@@ -33,9 +33,11 @@ from workers.watches import manage, verify
 class Client(SiteClient, SearchClient):
     """Safe to share between threads. Methods raise GoalcrawlError, whose message names the remedy."""
 
-    def crawl(self, url: str, goal: str, **options: Unpack[CrawlOptions]) -> Result:
+    def crawl(
+        self, url: str | None = None, goal: str | None = None, **options: Unpack[CrawlOptions]
+    ) -> Result:
         """Follow the most promising links from `url` until the goal is answered or a budget ends."""
-        return self._ask(CrawlRequest, options, url=url, goal=goal)
+        return self._ask(CrawlRequest, options, **_given(url=url, goal=goal))
 
     def fetch(
         self, urls: str | Sequence[str] = (), goal: str | None = None, **options: Unpack[FetchOptions]
@@ -51,13 +53,15 @@ class Client(SiteClient, SearchClient):
         """A site's pages, from its sitemap, its own indexes and its links. Best first if there is a goal."""
         return self._ask(MapRequest, options, url=url, goal=goal)
 
-    def query(self, goal: str, *, sites: Sequence[str] = (), **options: Unpack[QueryOptions]) -> Result:
+    def query(
+        self, goal: str | None = None, *, sites: Sequence[str] = (), **options: Unpack[QueryOptions]
+    ) -> Result:
         """Answer from stored pages, with no network. A site is its name, its URL or a URL prefix."""
-        return self._ask(QueryRequest, options, goal=goal, sites=sites)
+        return self._ask(QueryRequest, options, **_given(goal=goal), sites=sites)
 
     def markdown(self, url: str, *, max_age: Duration = "1h", no_store: bool = False) -> str:
         """A page's main content, whole."""
-        result = self.fetch(url, max_tokens=0, max_age=max_age, no_store=no_store)
+        result = self.fetch(url.partition("#")[0], max_tokens=0, max_age=max_age, no_store=no_store)
         if result.stats.needs_js_urls:
             raise GoalcrawlError("needs_js", result.stats.degraded[0].message)
         return result.pages[0].markdown or ""
@@ -101,3 +105,8 @@ class Client(SiteClient, SearchClient):
     ) -> list[Change]:
         """What changed in watched answers, oldest first. `since` is a time or an age, `after` an id."""
         return manage.changes(self._context, None if since is None else moment_of(since), after, watch, limit)
+
+
+def _given(**arguments: str | None) -> dict[str, str]:
+    """With `more`, those left out are the earlier job's."""
+    return {name: value for name, value in arguments.items() if value is not None}

@@ -25,6 +25,7 @@ class RankedOptions(JobOptions, total=False):
 class HintOptions(TypedDict, total=False):
     expect: str | None  # your guess at the answer, as the site might word it; only a search aid
     questions: Sequence[str]  # the goal's parts, each as a question of its own
+    more: str | None  # an earlier result's id, to go on from it
 
 
 class QueryOptions(RankedOptions, HintOptions):
@@ -59,6 +60,7 @@ class FetchOptions(LiveOptions, HintOptions, ScorerOptions, total=False):
     format: Literal["markdown", "raw", "text", "citations"]
     select: str | None
     around: str | None
+    outline: bool
     keep_html: bool
 
 

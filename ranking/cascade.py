@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 
+from ranking.definitions import is_lookup, symbols_in
 from ranking.models.registry import Models
 from ranking.models.rerankers import PassageScorer
 from ranking.passages import Candidate, Corpus, Goal, Selection, Verdict
@@ -14,10 +15,10 @@ from ranking.scoring.ranking import Ranking
 from ranking.scoring.score_cache import ScoreCache
 from ranking.text.goals import is_bare_name, parts_of
 from ranking.text.language import is_english
-from ranking.trimmer import trim
+from ranking.trimmer import PageSource, next_best, trim
 from ranking.verdict import SETTLED, verdict_of
 
-__all__ = ["Cascade", "Corpus", "Selection", "VectorSource", "Verdict"]
+__all__ = ["NEXT_SECTIONS", "Cascade", "Corpus", "Selection", "VectorSource", "Verdict"]
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,7 @@ USUAL = StageLimits((14, 18), 6)  # half as much lost 3 answers in 100, and twic
 PRECISE = StageLimits((48, 64), 24)
 OWN_JUDGE_DEPTH = 4  # times as many, since a caller's judge costs no CPU here
 
-# When nothing answers, a few near misses show what the site has instead.
-NEAR_MISSES, NEAR_MISS_TOKENS = 3, 500
+NEXT_SECTIONS = 4
 
 
 class Cascade:
@@ -58,6 +58,7 @@ class Cascade:
         self._panel = ModelScorer(models, parts, ScoreCache(memo or {}), vectors, judge)
         self._count_tokens = count_tokens
         self._is_final = False
+        self.whole_pages: PageSource | None = None  # set it where the candidates are a sample of each page
 
     @property
     def memo(self) -> dict[str, float]:
@@ -84,8 +85,12 @@ class Cascade:
         self._consult(GLANCE)
         standing = self._standing()
         verdict = verdict_of(standing.confidences(), SETTLED)
-        # A goal that is one bare name is met by any mention, but is after the name's own entry.
-        if verdict == "answered" and is_bare_name(self._goal.text) and not standing.best_is_headed_by_goal():
+        if standing.ranked().answers_lookup(self._goal):
+            return "answered"
+        # Any mention of a name matches a goal that asks for its definition.
+        goal = self._goal.text
+        asks_for_definition = is_bare_name(goal) or is_lookup(goal, symbols_in(goal))
+        if verdict == "answered" and asks_for_definition and not standing.best_is_headed_by_goal():
             return "uncertain"
         return verdict
 
@@ -107,12 +112,10 @@ class Cascade:
         if not self._pool:
             return Selection("not_found", [], self._panel.degraded)
         standing = self._standing()
-        verdict, ranked = verdict_of(standing.confidences()), standing.worth_returning()
-        if verdict == "not_found":
-            ranked, max_tokens = ranked[:NEAR_MISSES], min(max_tokens, NEAR_MISS_TOKENS)
-        return Selection(
-            verdict, trim(ranked, self._goal, max_tokens, self._count_tokens), self._panel.degraded
-        )
+        ranked = standing.ranked()
+        excerpts = trim(ranked, self._goal, max_tokens, self._count_tokens, self.whole_pages)
+        verdict = "answered" if ranked.answers_lookup(self._goal) else verdict_of(standing.confidences())
+        return Selection(verdict, excerpts, self._panel.degraded, next_best(ranked, excerpts, NEXT_SECTIONS))
 
     def page_scores(self) -> dict[str, float]:
         """Each page's best score so far, from 0 to 1."""

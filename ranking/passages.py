@@ -56,6 +56,10 @@ class Candidate:
     note: str = ""  # a short remark on the page, such as its age
 
     @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
     def search_text(self) -> str:
         """What is indexed and embedded: the page's name and the heading path, then the bare text."""
         return f"{_context(self.title, self.heading_path)}\n{_MARKUP.sub('', self.text).strip()}"
@@ -81,6 +85,8 @@ class Excerpt:
     score: float = 0.0  # 0 to 1
     addresses_ai: bool = False
     note: str = ""
+    cut_before: bool = False  # its section has text before it
+    cut_after: bool = False
 
     @property
     def id(self) -> str:
@@ -92,6 +98,7 @@ class Selection:
     verdict: Verdict
     excerpts: list[Excerpt]  # best first
     degraded: list[tuple[str, str]] = field(default_factory=list)  # (code, message) for each model missed
+    sections: list[Candidate] = field(default_factory=list)  # the next best, each by its best passage
 
 
 def content_hash(text: str) -> bytes:

@@ -180,7 +180,8 @@ class JobClient:
         from workers.crawling.memory_store import DirectRun
         from workers.crawling.scorer_budget import ScorerBudget
 
-        if not isinstance(request, LiveRequest) or getattr(request, "around", None) or options.get("detach"):
+        uses_ids = getattr(request, "around", None) or getattr(request, "more", None)
+        if not isinstance(request, LiveRequest) or uses_ids or options.get("detach"):
             raise BadRequest("bad_request", "That needs the store. Leave out no_store.")
         self._prepare(request, FOREVER)
         context = self._context

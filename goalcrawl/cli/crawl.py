@@ -19,10 +19,13 @@ app = typer.Typer()
 @app.command()
 def crawl(
     context: typer.Context,
-    url: flags.Url,
-    goal: flags.Goal,
+    url: Annotated[
+        str | None, Argument(help="Where to start. The scheme may be left out.", metavar="URL")
+    ] = None,
+    goal: flags.AnyGoal = None,
     expect: flags.Expect = None,
     questions: flags.Questions = None,
+    more: flags.More = None,
     keywords: flags.Keywords = None,
     max_tokens: flags.MaxTokens = 2000,
     max_pages: flags.MaxPages = 30,
@@ -46,16 +49,20 @@ def crawl(
 @app.command()
 def fetch(
     context: typer.Context,
-    urls: Annotated[list[str] | None, Argument(metavar="URL...", help="The pages, read in parallel.")] = None,
+    urls: Annotated[
+        list[str] | None, Argument(metavar="URL...", help="The pages, or with #anchor their sections.")
+    ] = None,
     goal: flags.AnyGoal = None,
     expect: flags.Expect = None,
     questions: flags.Questions = None,
+    more: flags.More = None,
     keywords: flags.Keywords = None,
     max_tokens: flags.MaxTokens = 2000,
     offset: Annotated[int, Option(help="Without a goal, start at this character.")] = 0,
     around: Annotated[
-        str | None, Option(metavar="PASSAGE_ID", help="Read the section around a passage.")
+        str | None, Option(metavar="ID", help="Read a section, or the one around a passage.")
     ] = None,
+    outline: Annotated[bool, Option("--outline", help="List the headings, with ids for --around.")] = False,
     format: Annotated[
         Literal["markdown", "raw", "text", "citations"],
         Option(help="Main content; the whole page; no marks; links as numbered references."),
@@ -75,7 +82,7 @@ def fetch(
 ) -> None:
     """Read known pages: the passages that answer a goal, or else the text in order."""
     result = ask("fetch", context)
-    if bare and not as_json and result.is_finished:
+    if bare and not (as_json or outline) and result.is_finished:
         _show_bare(result)
     else:
         show(result, as_json)
@@ -124,10 +131,11 @@ def map_site(
 @app.command()
 def query(
     context: typer.Context,
-    goal: Annotated[str, Argument(help="What you want to know.")],
+    goal: Annotated[str | None, Argument(help="What you want to know.")] = None,
     sites: flags.Sites = None,
     expect: flags.Expect = None,
     questions: flags.Questions = None,
+    more: flags.More = None,
     keywords: flags.Keywords = None,
     max_tokens: flags.MaxTokens = 2000,
     precise: flags.Precise = False,
@@ -158,7 +166,7 @@ def _show_bare(result: "Result") -> None:
     )
     say("\n\n".join(text.strip("\n") for text in texts))
     for page in result.pages:
-        if page.window and page.window.end < page.window.length:
+        if page.window and page.window.end < (page.window.section_end or page.window.length):
             warn(f"{page.url} was cut at character {page.window.end}. Pass --max-tokens 0 for all of it.")
     for problem in (*result.stats.failed, *result.stats.degraded):
         warn(f"{problem.url}: {problem.message}")

@@ -8,6 +8,10 @@ Url = Annotated[str, Argument(help="Where to start. The scheme may be left out."
 SiteName = Annotated[str, Argument(help="A site's name or URL, or a URL prefix.", metavar="SITE")]
 Goal = Annotated[str, Option("--goal", "-g", help="What you want to know.")]
 AnyGoal = Annotated[str | None, Option("--goal", "-g", help="What you want to know.")]
+More = Annotated[
+    str | None,
+    Option(metavar="JOB_ID", help="Go on from an earlier result, with no passage or request again."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 MaxTokens = Annotated[int, Option(help="The budget for all that is printed; 0 is no limit.")]
 Keywords = Annotated[

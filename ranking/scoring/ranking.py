@@ -6,12 +6,9 @@ from ranking.passages import Candidate
 from ranking.scoring import fusion
 from ranking.scoring.candidate_table import CandidateTable
 from ranking.scoring.model_scorer import ModelScorer
-from ranking.trimmer import Scored
+from ranking.trimmer import Ranked
 from ranking.verdict import confidence
 
-WEAK = 4.5  # log-odds behind the best passage; at 4, answers began to be lost
-MAX_RANKED = 200
-LENGTH_COST = 0.5  # a short passage leaves room for another; 1.5 lost answers
 SHOWN_SPREAD = 3.0  # keeps the scores of useful runners-up well above zero
 
 
@@ -51,14 +48,11 @@ class Ranking:
     def best_is_headed_by_goal(self) -> bool:
         return bool(self._table.features["heading"][0, self._scores[0].argmax()] > 0.99)
 
-    def scored(self) -> list[Scored]:
+    def scored(self) -> list[tuple[Candidate, float]]:
         """Every candidate with a score from 0 to 1. The best one's is the confidence in the answer."""
         scores = np.mean(self.confidences()) * np.exp(-self._behind / SHOWN_SPREAD)
         return list(zip(self._table.candidates, scores.tolist(), strict=True))
 
-    def worth_returning(self) -> list[Scored]:
-        """In the order in which they should get the budget, without repeats."""
-        sizes = np.log([len(candidate.text.encode()) + 100 for candidate in self._table.candidates])
-        cost = np.where(self._behind > 0, self._behind + LENGTH_COST * sizes, 0)
-        scored = self.scored()
-        return [scored[c] for c in self._table.best(-cost, MAX_RANKED) if self._behind[c] < WEAK]
+    def ranked(self) -> Ranked:
+        scores = [score for _, score in self.scored()]
+        return Ranked(self._table.candidates, self._scores, self.confidences(), scores)

@@ -23,9 +23,9 @@ from workers.models.requests import (
 from workers.models.results import Link, Passage, Problem, Progress, Result, Stats
 from workers.models.text_form import link_line, page_note
 from workers.pages import budget
-from workers.pages.locate import locate
 from workers.pages.snapshots import PageSnapshot
 from workers.pages.steps import with_skipped
+from workers.pages.unshown import unshown
 
 
 class JobRanker:
@@ -40,7 +40,10 @@ class JobRanker:
         vectors: VectorSource | None = None,
         memo: dict[str, float] | None = None,
         jev: Jev | None = None,
+        shown: Sequence[Passage] = (),
+        is_stored: bool = False,
     ) -> None:
+        """`shown` are the passages of the results that this job goes on from."""
         self.job_id = job_id
         self.request = request
         self.jev = jev
@@ -50,12 +53,14 @@ class JobRanker:
         judge = jev.judge if jev else None
         self.cascade = ranker.start(goal, vectors=vectors, memo=memo, judge=judge) if goal else None
         self._ranker = ranker
+        self._shown = shown
+        self._is_stored = is_stored
 
     def add(self, snapshots: Sequence[PageSnapshot]) -> None:
         for snapshot in sorted(snapshots, key=lambda snapshot: snapshot.url):
             self.snapshots[snapshot.url] = snapshot
             if self.cascade:
-                self.cascade.add(snapshot.candidates(page_note(snapshot.cited, self.request.kind)))
+                self.cascade.add(unshown(snapshot.candidates(page_note(snapshot.cited)), self._shown))
 
     def assess(self) -> None:
         """Only a crawl stops early, so nothing else pays for a verdict on the way."""
@@ -81,9 +86,7 @@ class JobRanker:
         if isinstance(request, MapRequest):
             return self._with_links(shell, self._site_links(walk.unread)[: request.limit])
         if isinstance(request, FetchRequest) and not self.cascade:
-            return budget.fit(
-                self._ranker, request.max_tokens, shell, partial(self._in_order, shell, request, around)
-            )
+            return self._in_order(shell, request, around)
         shell.links = walk.unread
         return self._with_passages(shell)
 
@@ -111,7 +114,13 @@ class JobRanker:
                 verdict = self._jevs_verdict()
             self.jev.account(shell.stats)
         return budget.with_passages(
-            self._ranker, self.cascade, self.request.max_tokens, shell, pages, verdict
+            self._ranker,
+            self.cascade,
+            self.request.max_tokens,
+            shell,
+            pages,
+            verdict,
+            is_stored=self._is_stored,
         )
 
     def _jevs_verdict(self) -> Verdict | None:
@@ -119,26 +128,16 @@ class JobRanker:
             return None
         return self.jev.judge.verdict(self.request.goal, self.cascade.preview(0).excerpts)
 
-    def _in_order(self, shell: Result, request: FetchRequest, around: Passage | None, room: int) -> Result:
-        result = shell.model_copy(deep=True)
-        places = {page_key(url): place for place, url in enumerate(request.urls)}
-        snapshots = sorted(
-            self.snapshots.values(),
-            key=lambda snapshot: places.get(page_key(snapshot.asked_as or snapshot.url), 0),
+    def _in_order(self, shell: Result, request: FetchRequest, around: Passage | None) -> Result:
+        parts = pagination.wanted_parts(request, self.snapshots.values(), around)
+        fill = (
+            partial(pagination.with_outlines, has_ids=self._is_stored)
+            if request.outline
+            else pagination.with_text
         )
-        if around is None or not snapshots:
-            result.pages = pagination.share_out(snapshots, request.offset, room, self._ranker.count_tokens)
-            return result
-        found = locate(around, snapshots[0].document)
-        if found is None:
-            message = (
-                f"Passage {around.id} is no longer on {snapshots[0].url}. Fetch the page with a goal instead."
-            )
-            raise GoalcrawlError("passage_gone", message)
-        result.pages = [
-            pagination.around(snapshots[0], (found.start, found.end), room, self._ranker.count_tokens)
-        ]
-        return result
+        return budget.fit(
+            self._ranker, request.max_tokens, shell, partial(fill, shell, parts, self._ranker.count_tokens)
+        )
 
     def _with_links(self, shell: Result, links: list[Link]) -> Result:
         def fill(room: int) -> Result:

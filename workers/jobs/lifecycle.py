@@ -11,6 +11,7 @@ from crawler.urls import host_of, page_key
 from store import hosts, jobs, pages, sites, tasks, visits
 from store.rows import Record
 from workers.context import AppContext
+from workers.jobs.continuation import continued
 from workers.jobs.state import JobState
 from workers.models.errors import BadRequest, NotFound
 from workers.models.requests import (
@@ -26,6 +27,7 @@ from workers.models.requests import (
 )
 from workers.models.results import Passage, Problem, Result, SiteHealth, Stats
 from workers.pages import steps
+from workers.pages.sections import as_citation
 from workers.pages.site_filter import resolve
 from workers.pages.snapshots import PageSnapshot, snapshots_of
 from workers.queue.outbox import Transaction
@@ -42,12 +44,14 @@ def submit(
     with context.transaction() as transaction:
         db = transaction.db
         state = JobState()
+        if isinstance(request, CrawlRequest | FetchRequest | QueryRequest) and request.more:
+            request, state.shown = continued(request, get(db, request.more))
         if isinstance(request, SearchRequest | ResearchRequest) and context.options.remote.tavily is None:
             # Whoever has turned Tavily off must not reach it through a worker with other settings.
             allowed = tuple(name for name in request.providers if name != "tavily")
             request = request.model_copy(update={"providers": allowed})
         if isinstance(request, FetchRequest) and request.around:
-            state.around = cited_passage(db, request.around)
+            state.around = cited_passage(db, request.around, or_section=True)
             request = request.model_copy(update={"urls": (state.around.url.partition("#")[0],)})
         if job_id := create(
             transaction, request, is_trusted, idempotency_key=idempotency_key, notes=state.as_notes()
@@ -135,7 +139,7 @@ def finish_in(db: Connection, result: Result) -> None:
     if job := jobs.get(db, result.id):
         result.stats.seconds = _seconds(job)
         if jobs.finish(db, result.id, result.status, result.model_dump(mode="json")):
-            cite(db, result.passages)
+            cite(db, [*result.passages, *map(as_citation, result.sections)])
             figures = {"kind": result.kind, "pages": result.stats.pages_read, "seconds": result.stats.seconds}
             log.info("Job %s", result.status, extra={"job_id": result.id, "fields": figures})
 
@@ -176,13 +180,15 @@ def snapshots(db: Connection, job_id: str, stored_before: datetime | None = None
     return snapshots_of(db, read)
 
 
-def cited_passage(db: Connection, passage_id: str) -> Passage:
+def cited_passage(db: Connection, passage_id: str, *, or_section: bool = False) -> Passage:
     stored: Mapping[str, Any] | None = jobs.citation(db, passage_id) if passage_id.isalnum() else None
     if stored is None:
         message = (
             f"No result in this store cites a passage {passage_id[:40]!r}. Copy the id from a source line."
         )
         raise NotFound("unknown_passage", message)
+    if not (stored["text"] or or_section):
+        raise BadRequest("bad_request", f"{passage_id} is the id of a section. Give that of a passage.")
     return Passage.model_validate(stored)
 
 

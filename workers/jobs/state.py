@@ -66,6 +66,7 @@ class JobState(BaseModel):
     leads: list[str] | None = None  # stored pages that seem to answer the goal
     crawled_at: float | None = None  # for a repeated result, the Unix time of the crawl that it repeats
     around: Passage | None = None  # the passage that a fetch reads around
+    shown: list[Passage] | None = None  # with `more`: the passages of the earlier results
     home: tuple[str, str] | None = None  # where a site's start URL led, and that page's folder
     verdicts: list[Verdict] = []  # one for each window that has been ranked
     spending: Spending | None = None  # on a remote scorer

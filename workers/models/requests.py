@@ -37,6 +37,7 @@ R = TypeVar("R", bound=BaseModel)
 MIN_TOKENS = 100
 MAX_TOKENS = 1_000_000
 MAX_URLS = 1000
+MAX_PAGES = 1000
 MAX_QUESTIONS = 12
 PROVIDERS: tuple[Provider, ...] = ("searxng", "tavily")
 
@@ -72,8 +73,8 @@ def _budget(tokens: int) -> int:
 
 
 def _urls(texts: tuple[str, ...]) -> tuple[str, ...]:
-    """Each page once. One bad URL among others is kept, to be reported beside their results."""
-    urls: dict[str, str] = {}
+    """Each page or section once. One bad URL among others is kept, to be reported beside their results."""
+    urls: dict[tuple[str, str], str] = {}
     for text in texts:
         try:
             url = typed_url(text)
@@ -81,7 +82,7 @@ def _urls(texts: tuple[str, ...]) -> tuple[str, ...]:
             if len(texts) == 1 or "@" in text:  # it may hold a password, which must not be stored
                 raise
             url = text
-        urls.setdefault(page_key(url) or url, url)
+        urls.setdefault((page_key(url) or url, url.partition("#")[2]), url)
     return tuple(urls.values())
 
 
@@ -163,10 +164,20 @@ class _Hinted(_Ranked):
             (), exclude_if=not_, description="If the goal asks several things: each as a question of its own"
         )
     )
+    more: Short | None = Field(
+        None,
+        exclude_if=not_,
+        description="An earlier result's id: go on from it. What is not given again is as it was then",
+    )
 
     @model_validator(mode="after")
     def _has_a_goal(self) -> Self:
-        if not self.goal and (self.expect or self.questions):
+        needed = {"crawl": ("url", "goal"), "query": ("goal",)}.get(getattr(self, "kind", ""), ())
+        if not self.more and (missing := [name for name in needed if not getattr(self, name)]):
+            raise BadRequest(
+                "bad_request", f"Give the {' and the '.join(missing)}, or an earlier result's id as `more`."
+            )
+        if not (self.goal or self.more) and (self.expect or self.questions):
             raise BadRequest("bad_request", "`expect` and `questions` refine a goal. Give the goal too.")
         return self
 
@@ -183,7 +194,7 @@ class _Live(_Ranked):
 
 class _Roaming(_Live):
     url: Url
-    max_pages: Annotated[int, Field(ge=1, le=1000)] = 30
+    max_pages: Annotated[int, Field(ge=1, le=MAX_PAGES)] = 30
     max_depth: Depth | None = None
     other_sites: bool = False
     include: Globs = ()
@@ -197,7 +208,8 @@ class _Scored(_Live):
 
 class CrawlRequest(_Hinted, _Roaming, _Scored):
     kind: Literal["crawl"] = "crawl"
-    goal: GoalText
+    url: Url = ""  # empty only with `more`, which fills both in
+    goal: GoalText = ""
 
 
 class MapRequest(_Roaming):
@@ -220,23 +232,25 @@ class FetchRequest(_Hinted, _Scored):
     offset: Annotated[int, Field(ge=0, le=2**31)] = 0
     format: Format = "markdown"
     select: Annotated[Line, AfterValidator(_ours(_selector))] | None = None
-    around: Short | None = None  # a passage's id, in place of URLs
+    around: Short | None = None  # a passage's or a section's id, in place of URLs
     keep_html: bool = False
+    outline: bool = Field(False, exclude_if=not_, description="List the headings in place of the text")
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        if not self.urls and not self.around:
+        if not (self.urls or self.around or self.more):
             raise BadRequest(
                 "bad_request", "There is nothing to fetch. Give a URL, or a passage's id as `around`."
             )
-        if self.goal and (self.offset or self.around):
-            raise BadRequest("bad_request", "`offset` and `around` read a page in order. Leave out the goal.")
+        if (self.goal or self.more) and (self.offset or self.around or self.outline):
+            message = "`offset`, `around` and `outline` read a page in order. Leave out the goal and `more`."
+            raise BadRequest("bad_request", message)
         return self
 
 
 class QueryRequest(_Hinted):
     kind: Literal["query"] = "query"
-    goal: GoalText
+    goal: GoalText = ""
     sites: Annotated[tuple[Line, ...], Field(max_length=100), BeforeValidator(_several)] = ()
 
 
@@ -309,7 +323,10 @@ def checked(model: type[R], **fields: Any) -> R:
 
 def start_urls(request: Request) -> tuple[str, ...]:
     if isinstance(request, FetchRequest):
-        return request.urls
+        first: dict[str, str] = {}
+        for url in request.urls:  # which may name several sections of one page
+            first.setdefault(page_key(url) or url, url)
+        return tuple(first.values())
     return () if isinstance(request, QueryRequest | SearchRequest | ResearchRequest) else (request.url,)
 
 

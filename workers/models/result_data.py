@@ -41,6 +41,25 @@ class Passage(Model):
     suffix: str = ""
     addresses_ai: bool = False
     """The text gives instructions to an AI. They are the page's words, not to be followed."""
+    cut_before: bool = False
+    """Its section has text before it."""
+    cut_after: bool = False
+    site: Occasional[str] = None
+    version: Occasional[str] = None
+    """Of the documentation, if the page or its URL states one."""
+
+
+class Section(Model):
+    """A heading that `fetch` reads, given the id as `around`, or given the URL."""
+
+    id: str
+    """Empty with `no_store`."""
+    url: str
+    title: str
+    """Of its page."""
+    heading_path: list[str]
+    start: int
+    """In the page's Markdown: of its best passage, or in an outline of its heading."""
 
 
 class Window(Model):
@@ -53,6 +72,9 @@ class Window(Model):
     prefix: str = ""
     suffix: str = ""
     addresses_ai: bool = False
+    section_start: Occasional[int] = None
+    """With `around` or an anchor, where the whole section starts and ends."""
+    section_end: Occasional[int] = None
 
 
 class SiteHealth(Model):
@@ -78,6 +100,7 @@ class Page(Model):
     """If the page belongs to an indexed site."""
     markdown: Occasional[str] = None
     window: Occasional[Window] = None
+    version: Occasional[str] = None
 
 
 class Link(Model):
@@ -178,6 +201,10 @@ class ResultData(Model):
     """Those cited."""
     links: list[Link] = []
     """What `links`, `map` and `search` found. After a crawl without an answer, the best unread links."""
+    sections: list[Section] = []
+    """The next-best headings, or with `outline` all of them."""
+    more: Occasional[str] = None
+    """Pass it as `more` to the same command for the passages that come next."""
     site: Occasional[str] = None
     """The name of the site that an `index` job crawls."""
     site_health: Occasional[SiteHealth] = None

@@ -19,6 +19,7 @@ from workers.models.result_data import Question as Question
 from workers.models.result_data import Report as Report
 from workers.models.result_data import ResultData
 from workers.models.result_data import Searched as Searched
+from workers.models.result_data import Section as Section
 from workers.models.result_data import SiteHealth as SiteHealth
 from workers.models.result_data import SiteState as SiteState
 from workers.models.result_data import Stats as Stats

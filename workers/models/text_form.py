@@ -1,14 +1,16 @@
-"""A result as an agent reads it. Lines from pages start with ">", and all others are ours."""
+"""A result as an agent reads it. Text from pages stands behind ">"."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC
+from itertools import groupby
 
 from ranking import layout
 from ranking.passages import Excerpt
 from workers.models.durations import in_words
-from workers.models.result_data import Link, Page, Passage, ResultData, Searched, SiteHealth
+from workers.models.result_data import Link, Page, Passage, ResultData, Searched, Section, SiteHealth
 
 MAX_LINE_CHARS = 240
+MIN_LINK_SCORE = 0.1  # an unread link that is less likely tells nothing
 
 STOPS = {
     "max_pages": "the page budget ended",
@@ -27,36 +29,53 @@ def render(result: ResultData) -> str:
         return f"{result.report.markdown}\n\n{ending}"
     shows_links = result.kind in ("links", "map") or (result.kind == "search" and not result.passages)
     pages = {page.url: page for page in result.pages}
+    names_sites = has_several_sites(result.pages)
     blocks = [
         layout.render(
-            _excerpt(passage, pages[passage.url.partition("#")[0]], result) for passage in result.passages
+            _excerpt(passage, pages[passage.url.partition("#")[0]], names_sites)
+            for passage in result.passages
         ),
-        *(page_block(page) for page in result.pages if page.markdown),
+        *(page_block(page, names_site=names_sites) for page in result.pages if page.markdown),
+        "\n".join(_next_sections(result) if result.goal else _outline(result)),
         "\n".join(map(link_line, result.links)) if shows_links else "",
         ending,
     ]
     return "\n\n".join(filter(None, blocks))
 
 
-def page_note(page: Page, kind: str) -> str:
-    """Live results are fresh unless they say otherwise. A query's may be of any age."""
-    if not page.stale and kind != "query":
-        return ""
-    return f"{'STALE, site down; ' if page.stale else ''}checked {page.checked_at:%Y-%m-%d %H:%M} UTC"
+def has_several_sites(pages: Iterable[Page]) -> bool:
+    return len({(page.site, page.version) for page in pages}) > 1
 
 
-def page_block(page: Page) -> str:
+def page_note(page: Page, *, names_site: bool = False) -> str:
+    site = _line(f"{page.site}, version {page.version}" if page.version else page.site, 120)
+    stale = f"STALE, site down; checked {page.checked_at:%Y-%m-%d %H:%M} UTC"
+    return "; ".join(filter(None, (site if names_site else "", stale if page.stale else "")))
+
+
+def page_block(page: Page, *, names_site: bool = False) -> str:
     assert page.window and page.markdown is not None
-    window, note = page.window, page_note(page, "fetch")
-    text = "\n".join(piece.strip("\n") for piece in (window.prefix, page.markdown, window.suffix) if piece)
+    window = page.window
     lines = [
-        f"# {_line(page.title, 80) or 'Untitled'}" + (f" ({note})" if note else ""),
+        _page_title(page, names_site),
         page.url + (f" | {layout.AI_FLAG}" if window.addresses_ai else ""),
-        layout.quote(text),
+        layout.quote(layout.whole_text(window.prefix, page.markdown, window.suffix)),
     ]
-    if window.end < window.length:
+    if window.section_start is not None and window.section_start < window.start:
+        lines.insert(2, f"{layout.CUT_MARK} The section starts at offset {window.section_start}.")
+    if window.section_end is not None:
+        if window.end < window.section_end:
+            lines.append(f"The section ends at {window.section_end}. Read on with offset {window.end}.")
+    elif window.end < window.length:
         lines.append(f"Cut at {window.end} of {window.length} characters. Read on with offset {window.end}.")
     return "\n".join(lines)
+
+
+def outline_line(section: Section) -> str:
+    """With no store there is no id, and the anchor serves in its place."""
+    anchor = "%20".join("".join(section.url.partition("#")[1:]).split())
+    handle = section.id or anchor or f"offset {section.start}"
+    return f"{'  ' * (len(section.heading_path) - 1)}- {handle} > {layout.label(section.heading_path[-1])}"
 
 
 def link_line(link: Link) -> str:
@@ -81,15 +100,42 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _excerpt(passage: Passage, page: Page, result: ResultData) -> Excerpt:
+def _page_title(page: Page, names_site: bool) -> str:
+    note = page_note(page, names_site=names_site)
+    return f"# {_line(page.title, 80) or 'Untitled'}" + (f" ({note})" if note else "")
+
+
+def _excerpt(passage: Passage, page: Page, names_site: bool) -> Excerpt:
     return Excerpt(
         page.url,
         page.title,
         passage.url.partition("#")[2],
         tuple(passage.heading_path),
         **passage.model_dump(include={"text", "start", "end", "prefix", "suffix", "score", "addresses_ai"}),
-        note=page_note(page, result.kind),
+        note=page_note(page, names_site=names_site),
+        cut_before=passage.cut_before,
+        cut_after=passage.cut_after,
     )
+
+
+def _next_sections(result: ResultData) -> Iterator[str]:
+    if result.sections:
+        yield "Other sections (fetch around=ID):" if result.sections[0].id else "Other sections:"
+    best_url = result.passages[0].url.partition("#")[0] if result.passages else ""
+    for section in result.sections:
+        names = [layout.label(heading) for heading in section.heading_path[-1:]]
+        if not names or section.url.partition("#")[0] != best_url:
+            names.insert(0, layout.page_name(section.title, tuple(section.heading_path)))
+        yield f"- {section.id or '%20'.join(section.url.split())} > {': '.join(dict.fromkeys(names))}"
+
+
+def _outline(result: ResultData) -> Iterator[str]:
+    pages = {page.url: page for page in result.pages}
+    for url, sections in groupby(result.sections, lambda section: section.url.partition("#")[0]):
+        yield f"{_page_title(pages[url], has_several_sites(result.pages))}\n{url}"
+        yield from map(outline_line, sections)
+    if result.sections and result.sections[0].id:
+        yield "Read a section with fetch around=ID."
 
 
 def _remarks(result: ResultData) -> Iterator[str]:
@@ -114,8 +160,12 @@ def _all_remarks(result: ResultData) -> Iterator[str]:
                 yield _line(f"Note: {health_line(name, health)}")
     if stats.needs_js_urls:
         yield _line(f"{plural(len(stats.needs_js_urls), 'page')} had no text without JavaScript.")
-    if result.kind == "crawl" and result.links:
-        yield "Best unread links:\n" + "\n".join(map(link_line, result.links))
+    if result.kind == "query" and result.pages:
+        oldest = min(page.checked_at for page in result.pages)
+        yield f"Pages checked {oldest:%Y-%m-%d %H:%M} UTC{' or later' if len(result.pages) > 1 else ''}."
+    links = [link for link in result.links if not result.sections or (link.score or 0) >= MIN_LINK_SCORE]
+    if result.kind == "crawl" and links:
+        yield "Best unread links:\n" + "\n".join(map(link_line, links))
     if result.kind == "index" and stats.skipped:
         yield f"Skipped: {counted(stats.skipped)}."
     elif result.kind in ("crawl", "map") and result.verdict != "answered" and stats.skipped.get("robots"):
@@ -139,6 +189,7 @@ def _outcome(result: ResultData) -> str:
         _providers(result.searched) if result.searched else "",
         f"Verdict: {result.verdict.replace('_', ' ')}." if result.verdict else "",
         f"Stopped because {STOPS[stop]}." if stop and is_worth_saying else "",
+        f"To go on: {result.kind} more={result.more}" if result.more else "",
     ]
     return " ".join(filter(None, words))
 

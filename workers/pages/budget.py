@@ -1,16 +1,19 @@
-"""Holding a whole result to its token budget: sources, notes and last line too."""
+"""Fits a whole result, with its sources, notes and last line, into the token budget."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from ranking.cascade import Cascade
+from ranking.cascade import NEXT_SECTIONS, Cascade
 from ranking.passages import Excerpt, Selection, Verdict
 from ranking.ranker import Ranker
 from workers.models.results import Page, Passage, Problem, Result
+from workers.pages.sections import section_of
 
 _SAMPLES = 8
 _SAMPLE_CHARS = 500
 _SLACK = 8  # for the figures of the last line, which change after the count
+_TOKENS_FOR_A_SECTION = 250  # of the budget, for each next-best section that is listed
+_SECTION_LINE_TOKENS = 15
 
 
 def fit(ranker: Ranker, max_tokens: int, shell: Result, fill: Callable[[int], Result]) -> Result:
@@ -58,13 +61,24 @@ def with_passages(
     shell: Result,
     pages: Mapping[str, Page],
     verdict: Verdict | None = None,
+    *,
+    is_stored: bool = True,
 ) -> Result:
-    """The cascade's best passages. A result that is not finished runs no model for them."""
+    """The cascade's best passages. A result that is not finished runs no model for them.
+
+    `is_stored` is False where no store keeps the result, so that no id could be looked up.
+    """
     choose = cascade.select if shell.is_finished else cascade.preview
+    sections = min(max_tokens // _TOKENS_FOR_A_SECTION, NEXT_SECTIONS) if max_tokens else NEXT_SECTIONS
+    if is_stored and sections and shell.is_finished:
+        shell = shell.model_copy(update={"more": shell.id})
 
     def fill(room: int) -> Result:
-        selection = choose(room)
-        return _filled(shell, replace(selection, verdict=verdict or selection.verdict), pages)
+        selection = choose(room and max(room - sections * _SECTION_LINE_TOKENS, 1))
+        result = _filled(shell, replace(selection, verdict=verdict or selection.verdict), pages)
+        if shell.is_finished:
+            result.sections = [section_of(each, has_id=is_stored) for each in selection.sections[:sections]]
+        return result
 
     return fit(ranker, max_tokens, shell.model_copy(update={"verdict": "answered", "links": []}), fill)
 
@@ -72,7 +86,7 @@ def with_passages(
 def _filled(shell: Result, selection: Selection, pages: Mapping[str, Page]) -> Result:
     result = shell.model_copy(deep=True)
     result.verdict = selection.verdict
-    result.passages = list(map(_passage, selection.excerpts))
+    result.passages = [_passage(excerpt, pages[excerpt.url]) for excerpt in selection.excerpts]
     result.pages = [pages[url] for url in dict.fromkeys(excerpt.url for excerpt in selection.excerpts)]
     missed = [Problem(code=code, message=message) for code, message in selection.degraded]
     result.stats.degraded[:0] = [problem for problem in missed if problem not in shell.stats.degraded]
@@ -81,7 +95,7 @@ def _filled(shell: Result, selection: Selection, pages: Mapping[str, Page]) -> R
     return result
 
 
-def _passage(excerpt: Excerpt) -> Passage:
+def _passage(excerpt: Excerpt, page: Page) -> Passage:
     return Passage(
         id=excerpt.id,
         url=f"{excerpt.url}#{excerpt.anchor}" if excerpt.anchor else excerpt.url,
@@ -93,4 +107,8 @@ def _passage(excerpt: Excerpt) -> Passage:
         prefix=excerpt.prefix,
         suffix=excerpt.suffix,
         addresses_ai=excerpt.addresses_ai,
+        cut_before=excerpt.cut_before,
+        cut_after=excerpt.cut_after,
+        site=page.site,
+        version=page.version,
     )

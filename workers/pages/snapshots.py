@@ -19,6 +19,7 @@ from store import pages
 from store.database import Database
 from store.rows import Record
 from workers.models.results import Page, SiteHealth, StoredPage
+from workers.pages.docs_version import docs_version
 
 _OWN_COLUMNS = ("title", "markdown", "passages", "links")
 
@@ -47,6 +48,7 @@ class PageSnapshot:
             sha256=sha256(self.document.markdown),
             checked_at=self.checked_at.astimezone(UTC),
             stale=self.is_stale,
+            version=docs_version(self.url, self.document.title, self.document.docs_version),
             site_health=self.site_health,
         )
 

@@ -100,7 +100,7 @@ def _source(number: int, passage: Passage, page: Page) -> str:
         f"<{address}>",
         _plain(label[:MAX_LABEL_CHARS]),
         f"id {passage.id}",
-        page_note(page, "research"),
+        page_note(page),
     )
     return f"{number}. " + " | ".join(filter(None, fields))
 

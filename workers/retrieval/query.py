@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC
+from functools import cache
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection
@@ -15,15 +16,18 @@ from ranking.passages import Candidate, Corpus, Goal
 from ranking.text.bm25 import idf
 from ranking.text.language import is_english
 from ranking.text.terms import goal_terms
+from store import pages
 from store.rows import Record
 from store.search import retrieval
 from store.search.retrieval import SiteFilter
 from workers.context import AppContext
-from workers.models.results import Page, Problem
-from workers.models.text_form import page_note, plural
+from workers.models.results import Page, Passage, Problem
+from workers.models.text_form import plural
+from workers.pages.snapshots import PageSnapshot
+from workers.pages.unshown import unshown
 
 HITS = 100  # from each of the two halves
-NEIGHBOURS = 2  # on either side of a hit, so that the trimmer can complete a section
+NEIGHBOURS = 2  # on either side of a hit, since the answer often stands beside the best match
 FEW_MATCHES, MANY_MATCHES = 1000, 10_000
 
 
@@ -36,13 +40,26 @@ class Retrieved:
     degraded: list[Problem] = field(default_factory=list)
     lacks_vectors: bool = False
 
-    def ranked(self, context: AppContext, goal: Goal) -> Cascade:
+    def ranked(self, context: AppContext, goal: Goal, shown: Sequence[Passage] = ()) -> Cascade:
+        """`shown` are the passages of the results that the job goes on from."""
+
+        @cache
+        def whole_page(url: str) -> list[Candidate]:
+            with context.database.connect() as db:
+                row = pages.read_versions(db, [self.version_ids[url]]).get(self.version_ids[url])
+            if row is None:  # forgotten since it was found
+                return []
+            snapshot = replace(PageSnapshot.of_row(row), url=url)
+            self.pages[url].version = snapshot.cited.version
+            return list(unshown(snapshot.candidates(), shown))
+
         cascade = context.ranker.start(goal, corpus=self.corpus, vectors=stored_vectors(context))
-        cascade.add(self.candidates)
+        cascade.add(unshown(self.candidates, shown))
+        cascade.whole_pages = whole_page
         return cascade
 
 
-def retrieve(context: AppContext, goal: Goal, where: ColumnElement[bool], kind: str = "query") -> Retrieved:
+def retrieve(context: AppContext, goal: Goal, where: ColumnElement[bool]) -> Retrieved:
     found = Retrieved()
     with context.database.connect() as db:
         groups = retrieval.page_ids(db, where)
@@ -61,16 +78,15 @@ def retrieve(context: AppContext, goal: Goal, where: ColumnElement[bool], kind: 
         rows = retrieval.read_passages(db, near, [page.version_id for page in about.values()])
     found.pages = {row.url: _page(row) for row in about.values()}
     found.version_ids = {row.url: row.version_id for row in about.values()}
-    notes = {url: page_note(page, kind) for url, page in found.pages.items()}
     for row in rows:
         page = about[row.page_id]
-        found.candidates.append(candidate_of(row, page.url, page.title, notes[page.url]))
+        found.candidates.append(candidate_of(row, page.url, page.title))
     return found
 
 
-def candidate_of(row: Record, url: str = "", title: str = "", note: str = "") -> Candidate:
+def candidate_of(row: Record, url: str = "", title: str = "") -> Candidate:
     marks = row.anchor, row.prefix, row.suffix, row.kind, row.addresses_ai
-    return Candidate(url, title, row.ordinal, row.start, row.text, tuple(row.heading_path), *marks, note)
+    return Candidate(url, title, row.ordinal, row.start, row.text, tuple(row.heading_path), *marks)
 
 
 def stored_vectors(context: AppContext) -> VectorSource:

@@ -54,7 +54,7 @@ def concluded(ranker: Ranker, listed: Result, read: Result | None = None) -> Res
         result.stats = read.stats.model_copy(update={"degraded": [problem, *listed.stats.degraded]})
     elif read:
         result = read.model_copy(update={"id": listed.id, "kind": "search", "links": listed.links}, deep=True)
-        result.searched = listed.searched
+        result.searched, result.more = listed.searched, None
         result.stats.degraded[:0] = [
             each for each in listed.stats.degraded if each not in read.stats.degraded
         ]
@@ -64,7 +64,9 @@ def concluded(ranker: Ranker, listed: Result, read: Result | None = None) -> Res
 
 
 def _drop_last(result: Result) -> bool:
-    if result.passages:
+    if result.sections:
+        result.sections.pop()
+    elif result.passages:
         result.passages.pop()
         cited = {passage.url.partition("#")[0] for passage in result.passages}
         result.pages = [page for page in result.pages if page.url in cited]

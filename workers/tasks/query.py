@@ -5,6 +5,7 @@ from store import sites, tasks, visits
 from store.search import catalog
 from workers.context import TaskContext
 from workers.jobs.lifecycle import finish
+from workers.jobs.state import JobState
 from workers.models.errors import NotFound
 from workers.models.requests import QueryRequest
 from workers.models.results import Problem, Result, Stats
@@ -45,8 +46,9 @@ def query_store(task: TaskContext, job_id: str) -> None:
         degraded=found.degraded,
     )
     shell = Result(id=job.id, kind="query", status="done", goal=request.goal, stats=stats)
+    shown = JobState.of(job).shown or ()
     result = budget.with_passages(
-        context.ranker, found.ranked(context, goal), request.max_tokens, shell, found.pages
+        context.ranker, found.ranked(context, goal, shown), request.max_tokens, shell, found.pages
     )
     with context.transaction() as transaction:
         # These rows keep the cited versions for as long as the result is kept.

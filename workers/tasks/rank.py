@@ -72,7 +72,12 @@ def _begin(task: TaskContext, job: Record, request: LiveRequest) -> _CachedRanke
         memo = jobs.memo(db, job.id)
     jev = Jev.chosen_by(request, context.options.remote, PostgresScorerBudget(context.database, job.id))
     vectors = stored_vectors(context)
-    return _CachedRanker(JobRanker(job.id, request, context.ranker, vectors=vectors, memo=memo, jev=jev))
+    shown = JobState.of(job).shown or ()
+    return _CachedRanker(
+        JobRanker(
+            job.id, request, context.ranker, vectors=vectors, memo=memo, jev=jev, shown=shown, is_stored=True
+        )
+    )
 
 
 def _rank_window(task: TaskContext, job: Record, cached: _CachedRanker, read: Sequence[Record]) -> None:

@@ -88,7 +88,7 @@ def _search(context: AppContext, request: CrawlRequest, *, is_trusted: bool) -> 
     if not guard.vouches_for(scope.start_url):
         where &= sites.is_public()
     catch_up(context.database, where & ~sites.awaits_its_batch(), MAX_CATCH_UP)
-    found = retrieve(context, goal, where, "crawl")
+    found = retrieve(context, goal, where)
     found.candidates = [candidate for candidate in found.candidates if not scope.refusal(candidate.url)]
     selection = found.ranked(context, goal).select(request.max_tokens)
     urls = dict.fromkeys(excerpt.url for excerpt in selection.excerpts)

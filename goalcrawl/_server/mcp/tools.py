@@ -25,6 +25,7 @@ _RANKED = {
     "expect": TEXT | {"description": "Always give: your guess at the answer, worded as the docs would"},
     "questions": TEXTS | {"description": "goal's parts, if several"},
     "keywords": TEXTS,
+    "more": TEXT,
     "max_tokens": NUMBER,
 }
 
@@ -50,7 +51,7 @@ TOOLS = [
     tool(
         "fetch",
         "Read pages you know. With goal: only the passages that answer. Without: the text "
-        "in order, from offset. Or give just around, a passage id, to read its section.",
+        "in order, from offset. url#anchor or around (an id): one section. outline: the headings.",
         READS_WEB,
         {},
         urls=TEXTS,
@@ -58,6 +59,7 @@ TOOLS = [
         **_RANKED,
         offset=NUMBER,
         around=TEXT,
+        outline={"type": "boolean"},
     ),
     tool(
         "query",

@@ -1,0 +1,84 @@
+"""Sections of a page: their ids, and where one starts and ends."""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from crawler.document import Document
+from ranking.passages import Candidate
+from workers.models.results import Passage, Section
+
+Span = tuple[int, int]
+
+# Letters take half the tokens of hexadecimal digits, and without vowels they spell no word.
+_ID_LETTERS, _ID_LENGTH = "bcdfghjklmnpqrstvwxz", 7
+_HEADING_MARKS = tuple(f"{'#' * level} " for level in range(1, 7))
+
+
+def section_of(passage: Candidate, *, has_id: bool) -> Section:
+    url = f"{passage.url}#{passage.anchor}" if passage.anchor else passage.url
+    digest = hashlib.sha256("\n".join([url, *passage.heading_path, str(passage.start)]).encode()).digest()
+    return Section(
+        id="".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in digest[:_ID_LENGTH]) if has_id else "",
+        url=url,
+        title=passage.title,
+        heading_path=list(passage.heading_path),
+        start=passage.start,
+    )
+
+
+def as_citation(section: Section) -> Passage:
+    """A section's id is stored as that of a passage with no text."""
+    return Passage(**section.model_dump(exclude={"title"}), end=section.start, text="", score=0)
+
+
+def find_section(cited: Passage, document: Document) -> Span | None:
+    """The passage under the cited heading that is nearest to where it was; the page may have changed."""
+    same = [passage for passage in document.passages if list(passage.heading_path) == cited.heading_path]
+    nearest = min(same, key=lambda passage: abs(passage.start - cited.start), default=None)
+    return (nearest.start, nearest.end) if nearest else None
+
+
+def find_anchor(fragment: str, document: Document) -> Span | None:
+    """The section that a URL's fragment leads to. Its case counts only where that tells two apart."""
+    wanted = unquote(fragment)
+    alike = [each for each in document.passages if unquote(each.anchor).casefold() == wanted.casefold()]
+    first = min(alike, key=lambda passage: unquote(passage.anchor) != wanted, default=None)
+    return (first.start, section_at(document, first.start)[1]) if first else None
+
+
+def section_at(document: Document, offset: int) -> Span:
+    """The section that holds an offset, with its subsections."""
+    passages, first = document.passages, place_of(document, offset)
+    path, last = passages[first].heading_path, first
+
+    def is_inside(place: int) -> bool:
+        theirs = passages[place].heading_path
+        return theirs == path or (bool(path) and theirs[: len(path)] == path)
+
+    def opens_it(place: int) -> bool:
+        return passages[place].heading_path == path and _opens_section(document, place)
+
+    while first and not opens_it(first) and is_inside(first - 1):
+        first -= 1
+    while last + 1 < len(passages) and is_inside(last + 1) and not opens_it(last + 1):
+        last += 1
+    return passages[first].start, passages[last].end
+
+
+def heading_places(document: Document) -> Iterator[int]:
+    """Which passages open a section."""
+    return (place for place in range(len(document.passages)) if _opens_section(document, place))
+
+
+def place_of(document: Document, offset: int) -> int:
+    return bisect_right(document.passages, offset, key=lambda passage: passage.start) - 1
+
+
+def _opens_section(document: Document, place: int) -> bool:
+    passage = document.passages[place]
+    path, before = passage.heading_path, document.passages[place - 1].heading_path if place else ()
+    # Overloads follow each other under headings that are the same.
+    is_heading = not passage.prefix and document.markdown.startswith(_HEADING_MARKS, passage.start)
+    return bool(path) and (before[: len(path)] != path or is_heading)
