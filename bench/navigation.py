@@ -19,8 +19,9 @@ from bench import sites
 from bench.questions import QUESTIONS, Question, read_questions
 from crawler.document import Document
 from crawler.errors import CrawlError
-from crawler.frontier.frontier import Frontier, Visit
+from crawler.frontier.frontier import Frontier
 from crawler.frontier.scope import Scope
+from crawler.items import Visit
 from crawler.readers import read
 from crawler.urls import page_key
 from ranking.links.scorer import WEIGHTS, LinkScorer

@@ -4,11 +4,12 @@
 class CrawlError(Exception):
     """A URL that failed. `code` is stable, and the message names the cause and the remedy."""
 
-    def __init__(self, code: str, message: str, url: str | None = None) -> None:
+    def __init__(self, code: str, message: str, url: str | None = None, retry_after_s: float = 0) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.url = url
+        self.retry_after_s = retry_after_s  # how long the host wants no request
 
 
 class Skipped(CrawlError):
@@ -16,7 +17,7 @@ class Skipped(CrawlError):
 
 
 class Redirected(Skipped):
-    """A redirect that the caller will follow in its own time."""
+    """A redirect whose target is scheduled as a URL of its own."""
 
     def __init__(self, url: str, target: str, *, is_permanent: bool) -> None:
         super().__init__("redirect", f"{url} redirects to {target}.", url)
@@ -34,3 +35,21 @@ class Unavailable(CrawlError):
 
 class Transient(Unavailable):
     """A broken connection, worth another try at once."""
+
+
+class Abandoned(CrawlError):
+    """The crawl, or this slice of it, ended first. The URL counts as neither read nor failed."""
+
+    def __init__(self, url: str, retry_after_s: float = 0) -> None:
+        message = "The job ended before the page arrived. Allow it more seconds."
+        super().__init__("abandoned", message, url, retry_after_s)
+
+
+class Crashed(CrawlError):
+    """A page that was being read each time that a worker died."""
+
+    AFTER_ATTEMPTS = 3
+
+    def __init__(self, url: str) -> None:
+        message = "The page ended its worker each time, so it was given up. Check the workers' memory limit."
+        super().__init__("crashed", message, url)

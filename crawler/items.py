@@ -1,16 +1,28 @@
-"""Page items, and what a crawl asks of whoever keeps them."""
+"""The items that spiders yield. Each scheduled request ends in exactly one."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal, Protocol
+from typing import Literal
 
 from crawler.document import Document
+from crawler.errors import CrawlError
 
 Source = Literal["fetched", "revalidated", "reused", "stale"]
 
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A URL to read, and how the crawl reached it. Requests carry it in `meta["visit"]`."""
+
+    url: str
+    depth: int = 0
+    parent: str | None = None
+    score: float = 0.0
+    is_index: bool = False  # a sitemap, a search index or the like, not a page
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,19 +38,6 @@ class ResponseInfo:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    receipt: ResponseInfo
-    source: Source
-    document: Document | None = None  # None where the stored copy stands
-    aliases: tuple[str, ...] = ()  # the URLs that redirected here just now
-    has_moved: bool = False  # they did so for good
-
-    @property
-    def url(self) -> str:
-        return self.receipt.url
-
-
-@dataclass(frozen=True, slots=True)
 class File:
     """robots.txt, a sitemap or a site's search index. `body` is None where the site has none."""
 
@@ -46,23 +45,36 @@ class File:
     body: bytes | None
 
 
-class PageCache(Protocol):
-    """Earlier responses. Its methods may block."""
+@dataclass(frozen=True, slots=True)
+class PageItem:
+    visit: Visit
+    receipt: ResponseInfo
+    source: Source
+    document: Document | None = None  # None if the stored copy is used
+    aliases: tuple[str, ...] = ()  # the URLs that redirected here just now
+    has_moved: bool = False  # all of those redirects were permanent
+    stored_document: Document | None = None  # the stored copy, if the spider had to load it
 
-    def get_page(self, url: str) -> ResponseInfo | None:
-        """The receipt of the stored page at this URL, or of the one that it redirected to."""
+    @property
+    def url(self) -> str:
+        return self.receipt.url
 
-    def get_file(self, url: str) -> File | None: ...
+    @property
+    def content(self) -> Document | None:
+        return self.document or self.stored_document
 
-    def save_file(self, url: str, file: File) -> None: ...
+
+@dataclass(frozen=True, slots=True)
+class IndexFileItem:
+    visit: Visit
+    source: Source
+    body: bytes | None  # None if the site has no such file
 
 
-class NullPageCache:
-    def get_page(self, url: str) -> ResponseInfo | None:
-        return None
+@dataclass(frozen=True, slots=True)
+class FailedItem:
+    visit: Visit
+    error: CrawlError
 
-    def get_file(self, url: str) -> File | None:
-        return None
 
-    def save_file(self, url: str, file: File) -> None:
-        pass
+Item = PageItem | IndexFileItem | FailedItem

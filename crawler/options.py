@@ -1,7 +1,9 @@
-"""What the operator decides about all crawls."""
+"""What the operator decides about all crawls, and what a crawl learns about its host."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from crawler.urls import host_entry, host_of
 
 ROBOTS_NAME = "goalcrawl"
 
@@ -13,6 +15,18 @@ class CrawlerOptions:
     ignore_robots: tuple[str, ...] = ()  # hosts
     host_headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
     connections_per_host: int = 4
+    requests_per_second: float = 3.9  # to each public host; 0 is no limit. Read the Docs asks for under 4.
     timeout_s: float = 20
     max_bytes: int = 50 << 20  # after decompression; the sitemap protocol allows as much
     browser: str | None = None  # Chromium's path; None finds it on PATH, and "" turns rendering off
+
+    def has_credentials(self, url: str) -> bool:
+        return any(host_entry(entry) == host_of(url) for entry in self.host_headers)
+
+
+@dataclass(slots=True)
+class ThrottleState:
+    """What one slice of a long crawl hands to the next."""
+
+    delay_s: float = 0  # AutoThrottle's
+    retries: dict[str, int] = field(default_factory=dict)  # of each URL that was put back

@@ -54,6 +54,11 @@ def host_of(url: str) -> str:
     return page_key(url).partition("/")[0]
 
 
+def host_entry(entry: str) -> str:
+    """A host as settings name it, which may be a whole URL, in the spelling of `host_of`."""
+    return host_of(entry if "://" in entry else f"https://{entry}")
+
+
 def origin_of(url: str) -> str:
     return f"{url.partition(':')[0].lower()}://{host_of(url)}"
 

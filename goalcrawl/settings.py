@@ -103,6 +103,7 @@ class Settings(BaseSettings):
         f"goalcrawl/{__version__} (documentation reader for AI agents)", pattern=r"^[ -~]+$"
     )
     connections_per_host: int = Field(4, ge=1, le=64)
+    requests_per_second: float = Field(3.9, ge=0)
     timeout_seconds: float = Field(20, gt=0)
     max_page_mb: float = Field(50, gt=0, le=500)
     browser: str | None = None
@@ -180,6 +181,7 @@ class Settings(BaseSettings):
                 for host, headers in self.host_headers.items()
             },
             connections_per_host=self.connections_per_host,
+            requests_per_second=self.requests_per_second,
             timeout_s=self.timeout_seconds,
             max_bytes=int(self.max_page_mb * 2**20),
             browser=self.browser,

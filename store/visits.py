@@ -4,46 +4,45 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, case, delete, func, literal, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import Insert, insert
 
 from store.rows import Record, among, unnested
 from store.search.catalog import is_behind
 from store.tables import pages, versions, visits
 
 READ = ("stored", "ranked")
+_IS_UNREAD = visits.c.state.not_in(READ)
 
 
-def begin(db: Connection, job_id: str, visit: Mapping[str, Any]) -> None:
-    """Count an attempt. It stays counted only if the worker dies."""
-    new = insert(visits).values(job_id=job_id, attempts=1, **visit)
+def begin(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Count an attempt at each visit. It stays counted only if the worker dies."""
+    new = _inserted(job_id, [{**row, "attempts": 1} for row in rows])
     again = {"attempts": visits.c.attempts + 1, "state": "open"}
-    unread = visits.c.state.not_in(READ)
-    db.execute(new.on_conflict_do_update(index_elements=["job_id", "key"], set_=again, where=unread))
+    db.execute(new.on_conflict_do_update(index_elements=["job_id", "key"], set_=again, where=_IS_UNREAD))
 
 
 def settle(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> None:
     """Say what became of visits. A page that was read stays as it was first read."""
     if rows:
-        given = unnested(visits, list({row["key"]: row for row in rows}.values()))
-        new = insert(visits).from_select(["job_id", *given.c.keys()], select(literal(job_id), given))
+        new = _inserted(job_id, rows)
         changed = {"attempts": 0} | {name: new.excluded[name] for name in rows[0]}
-        unread = visits.c.state.not_in(READ)
-        db.execute(new.on_conflict_do_update(index_elements=["job_id", "key"], set_=changed, where=unread))
+        db.execute(
+            new.on_conflict_do_update(index_elements=["job_id", "key"], set_=changed, where=_IS_UNREAD)
+        )
 
 
 def offer(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
     """Add the URLs that are new, or were too deep until now, and return their ids."""
     if not rows:
         return []
-    given = unnested(visits, list({row["key"]: row for row in reversed(rows)}.values())[::-1])
-    new = insert(visits).from_select(["job_id", *given.c.keys()], select(literal(job_id), given))
+    new = _inserted(job_id, rows)
     nearer = {name: new.excluded[name] for name in ("state", "code", "depth", "parent", "family")}
     was_too_deep = (visits.c.code == "depth") & (new.excluded.state == "waiting")
     offered = new.on_conflict_do_update(index_elements=["job_id", "key"], set_=nearer, where=was_too_deep)
     return db.scalars(offered.returning(visits.c.id)).all()
 
 
-def end_the_endless(db: Connection, ids: Sequence[int], most: int) -> None:
+def skip_endless(db: Connection, ids: Sequence[int], most: int) -> None:
     """Skip those of these visits that have `most` older ones in their family."""
     older = visits.alias("older")
     kin = (
@@ -56,12 +55,14 @@ def end_the_endless(db: Connection, ids: Sequence[int], most: int) -> None:
         db.execute(too_many.values(state="skipped", code="endless", family=None))
 
 
-def take(db: Connection, job_id: str, count: int) -> list[Record]:
-    """Open the nearest waiting visits."""
-    nearest = (
-        select(visits.c.id).filter_by(job_id=job_id, state="waiting").order_by(visits.c.depth, visits.c.id)
-    )
-    ids = db.scalars(nearest.limit(count)).all()
+def take(db: Connection, job_id: str, count: int, max_files: int) -> list[Record]:
+    """Open the nearest waiting visits, of which at most `max_files` are index files."""
+    waiting = select(visits.c.id, visits.c.is_index).filter_by(job_id=job_id, state="waiting")
+    nearest = waiting if max_files > 0 else waiting.filter_by(is_index=False)
+    found = db.execute(nearest.order_by(visits.c.depth, visits.c.id).limit(count)).all()
+    ids = [id for id, is_index in found if not is_index] + [id for id, is_index in found if is_index][
+        :max_files
+    ]
     opened = (
         update(visits).where(among(visits.c.id, ids)).values(state="open", attempts=visits.c.attempts + 1)
     )
@@ -95,6 +96,11 @@ def inherit(db: Connection, job_id: str, earlier_id: str) -> None:
     same = [column for column in visits.c if column.name not in ("id", "job_id")]
     rows = select(literal(job_id), *same).where(visits.c.job_id == earlier_id).order_by(visits.c.id)
     db.execute(insert(visits).from_select([visits.c.job_id, *same], rows).on_conflict_do_nothing())
+
+
+def fail_waiting(db: Connection, job_id: str, code: str, message: str) -> None:
+    waiting = update(visits).filter_by(job_id=job_id, state="waiting")
+    db.execute(waiting.values(state="failed", code=code, message=message))
 
 
 def drop_open(db: Connection, job_id: str) -> None:
@@ -135,3 +141,12 @@ def tally(db: Connection, job_id: str) -> Sequence[Record]:
     return db.execute(
         select(*kinds, func.count().label("total")).filter_by(job_id=job_id).group_by(*kinds)
     ).all()
+
+
+def _inserted(job_id: str, rows: Sequence[Mapping[str, Any]]) -> Insert:
+    """Of several rows with one key the first counts, since an upsert may change a row only once."""
+    distinct: dict[str, Mapping[str, Any]] = {}
+    for row in rows:
+        distinct.setdefault(row["key"], row)
+    given = unnested(visits, list(distinct.values()))
+    return insert(visits).from_select(["job_id", *given.c.keys()], select(literal(job_id), given))

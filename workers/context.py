@@ -21,7 +21,7 @@ from workers.queue.notifier import Notifier
 from workers.queue.outbox import Send, Transaction
 
 if TYPE_CHECKING:
-    from crawler.web import Web
+    from crawler.download.context import DownloadContext
     from ranking.ranker import Ranker
 
 T = TypeVar("T")
@@ -48,12 +48,12 @@ class AppContext:
         return self._once("notifier", lambda: Notifier(self._database))
 
     @property
-    def web(self) -> "Web":
-        return self._once("web", lambda: self._open_web(PostgresHostSlots(self._database)))
+    def downloads(self) -> "DownloadContext":
+        return self._once("downloads", lambda: self._open_downloads(PostgresHostSlots(self._database)))
 
     @property
-    def storeless_web(self) -> "Web":
-        return self._once("storeless_web", lambda: self._open_web(None))
+    def storeless_downloads(self) -> "DownloadContext":
+        return self._once("storeless_downloads", lambda: self._open_downloads(None))
 
     @property
     def ranker(self) -> "Ranker":
@@ -82,7 +82,7 @@ class AppContext:
             self.notifier.close()
 
     def close(self) -> None:
-        for name in ("storeless_web", "web", "notifier", "database"):
+        for name in ("storeless_downloads", "downloads", "notifier", "database"):
             if name in self._made:
                 self._made.pop(name).close()
 
@@ -102,10 +102,10 @@ class AppContext:
         database.prepare()
         return database
 
-    def _open_web(self, host_slots: PostgresHostSlots | None) -> "Web":
-        from crawler.web import Web
+    def _open_downloads(self, host_slots: PostgresHostSlots | None) -> "DownloadContext":
+        from crawler.download.context import DownloadContext
 
-        return Web(self.options.crawler, host_slots)
+        return DownloadContext(self.options.crawler, host_slots)
 
 
 class Interrupted(Exception):

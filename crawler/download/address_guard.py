@@ -10,7 +10,7 @@ from typing import Self
 from aiohttp import AddrInfoType
 
 from crawler.errors import Skipped
-from crawler.urls import host_of
+from crawler.urls import host_entry, host_of
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 EVERYWHERE: tuple[Network, ...] = (ipaddress.ip_network("0.0.0.0/0"), ipaddress.ip_network("::/0"))
@@ -42,14 +42,18 @@ def guarded_socket(networks: tuple[Network, ...], target: AddrInfoType) -> socke
     return socket.socket(family, kind, protocol)
 
 
+def is_local(url: str) -> bool:
+    """Whether the URL's spelling alone shows a private host."""
+    host = _without_port(host_of(url)).strip("[]")
+    try:
+        return not is_allowed(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+
+
 def refusal(url: str) -> Skipped:
     message = f"{host_of(url)} is a private address. To read it, list it in GOALCRAWL_ALLOW_PRIVATE."
     return Skipped("private_address", message, url)
-
-
-def host_entry(entry: str) -> str:
-    """A host as settings name it, which may be a whole URL, in the spelling of `host_of`."""
-    return host_of(entry if "://" in entry else f"https://{entry}")
 
 
 def is_listed(url: str, hosts: Iterable[str]) -> bool:

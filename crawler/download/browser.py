@@ -9,7 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawler.download.chromium import find_chromium
-from crawler.downloader import MAX_REDIRECTS, header, redirect_target
+from crawler.download.responses import header
 from crawler.errors import CrawlError
 from crawler.urls import host_of
 
@@ -41,7 +41,7 @@ class Browser:
         self._setting = setting
         self._running: tuple[async_api.Playwright, async_api.Browser] | None = None
         self._lock = asyncio.Lock()
-        self._seats = asyncio.Semaphore(MAX_OPEN_PAGES)
+        self._open_pages = asyncio.Semaphore(MAX_OPEN_PAGES)
         self._users = 0
         self._idle_timer: asyncio.Task[None] | None = None
 
@@ -50,7 +50,7 @@ class Browser:
         path = find_chromium(self._setting)
         self._users += 1
         try:
-            async with self._seats:
+            async with self._open_pages:
                 browser = await self._start(path)
                 async with await browser.new_context(
                     user_agent=user_agent, service_workers="block"
@@ -93,7 +93,7 @@ class Browser:
             await asyncio.shield(self.close())
 
 
-class Rendering:
+class Renderer:
     """One crawl's use of the browser."""
 
     def __init__(self, browser: Browser, send: Send, user_agent: str) -> None:
@@ -145,19 +145,13 @@ class Rendering:
         return (await page.content()).encode(errors="replace")
 
     async def _relay(self, asked: "async_api.Request", page_url: str) -> Response | None:
-        """Redirects are followed here, since the browser would follow them without asking."""
+        """Scrapy follows redirects, since the browser would follow them past robots.txt and the guard."""
         headers = {name: value for name, value in asked.headers.items() if name in ("accept", "content-type")}
         request = Request(asked.url, method=asked.method, headers=headers, body=asked.post_data_buffer)
         # A page may query its own site, as GraphQL does by POST, but may change nothing elsewhere.
         if request.method != "GET" and (request.method, host_of(request.url)) != ("POST", host_of(page_url)):
             return None
-        for _ in range(MAX_REDIRECTS):
-            response = await self._send(request)
-            target = redirect_target(response)
-            if target is None:
-                return response
-            request = Request(target, headers=headers)
-        return None
+        return await self._send(request)
 
 
 async def _fulfil(route: "async_api.Route", response: Response) -> None:

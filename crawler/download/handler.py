@@ -1,117 +1,125 @@
-"""Scrapy's download handler for http and https: behind the host gate and the address guard."""
+"""Scrapy's download handler for http and https, with the host limit and the address guard.
+
+Neither can be a middleware: a turn at the host must be taken after AutoThrottle's queue, and the guard
+must see the resolved address of each socket.
+"""
 
 import asyncio
 import errno
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING
 
 import aiohttp
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 from yarl import URL
 
-from crawler.download.address_guard import AddressGuard, Network, host_entry, refusal
-from crawler.errors import CrawlError, Skipped, Transient, Unavailable
+from crawler.config import config_of
+from crawler.download.address_guard import Network, is_local, refusal
+from crawler.download.host_limiter import HostBusy
+from crawler.download.responses import retry_after, too_large
+from crawler.errors import Abandoned, CrawlError, Skipped, Transient, Unavailable
 from crawler.readers import is_readable
-from crawler.urls import host_of
+from crawler.signals import downloads_stopped
+from crawler.urls import host_entry, host_of
 
-if TYPE_CHECKING:
-    from crawler.web import Web
-
-FIRST_BACKOFF_S = 0.25
-LONGEST_PAUSE_S = 3600
-GOAL_PATIENCE_S = 20
-ABANDONED = "The job ended before the page arrived. Allow it more seconds."
+MAX_PAUSE_S = 3600
+GOAL_MAX_WAIT_S = 20  # for a host's next turn; after that a goal fails as rate_limited
+BATCH_MAX_WAIT_S = 2  # after that a batch ends its slice, so that waiting holds no worker thread
+HEALTHY_LATENCY_S = 0.2  # as much is usual for an idle server, so AutoThrottle is told only of the rest
 
 
-@dataclass
-class Line:
-    """One crawl's way to the web. Requests carry it in `meta["line"]`."""
+class GuardedHandler(BaseDownloadHandler):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._config = config_of(crawler)
+        self._downloads = self._config.downloads
+        self._options = self._downloads.options
+        self._is_stopped = self._is_aborted = False
+        # Cancelling a download would leave Scrapy waiting for it for ever, so it is timed out instead.
+        self._timeouts: dict[Request, asyncio.Timeout] = {}
+        self._transferring: set[Request] = set()
+        crawler.signals.connect(self.stop, downloads_stopped)
 
-    web: "Web"
-    guard: AddressGuard
-    is_batch: bool = False
-    is_cut: bool = False
-    _transfers: set[asyncio.Timeout] = field(default_factory=set)
+    def stop(self, abort: bool) -> None:
+        self._is_stopped, self._is_aborted = True, self._is_aborted or abort
+        for request in list(filter(self._must_end, self._timeouts)):
+            self._timeouts.pop(request).reschedule(0)
 
-    def cut(self) -> None:
-        """Fail every transfer now. Cancelling them would leave Scrapy's own tasks waiting for ever."""
-        self.is_cut = True
-        while self._transfers:
-            self._transfers.pop().reschedule(0)
-
-    async def carry(self, request: Request) -> Response:
+    async def download_request(self, request: Request) -> Response:
+        if self._must_end(request):
+            raise Abandoned(request.url)
         try:
-            async with asyncio.timeout(0 if self.is_cut else None) as transfer:
-                self._transfers.add(transfer)
-                try:
-                    return await self._in_turn(request)
-                finally:
-                    self._transfers.discard(transfer)
+            async with asyncio.timeout(None) as self._timeouts[request]:
+                return await self._within_host_limit(request)
         except TimeoutError:
-            raise CrawlError("abandoned", ABANDONED, request.url) from None
+            raise Abandoned(request.url) from None
+        except HostBusy as busy:
+            if self._config.is_batch:
+                raise Abandoned(request.url, busy.wait_s) from None
+            message = f"{host_of(request.url)} asks for a pause of {busy.wait_s:.0f} s. Try after that."
+            raise Unavailable("rate_limited", message, request.url, busy.wait_s) from None
+        finally:
+            self._timeouts.pop(request, None)
+            self._transferring.discard(request)
 
-    async def _in_turn(self, request: Request) -> Response:
-        host, retries = host_of(request.url), request.meta.get("retry_times", 0)
-        if retries:
-            await asyncio.sleep(FIRST_BACKOFF_S * 2 ** (retries - 1))
-        async with self.web.gate.turn(host, request.meta.get("crawl_delay_s", 0), is_batch=self.is_batch):
-            response = await self._guarded(request)
-            pause_s = _pause_asked(response, default_s=2**retries)
-            if pause_s:
-                await self.web.gate.pause(host, min(pause_s, LONGEST_PAUSE_S))
-        if pause_s > GOAL_PATIENCE_S and not self.is_batch:
-            message = f"{host} asks for a pause of {pause_s:.0f} s (HTTP {response.status}). Try after that."
-            raise Unavailable("rate_limited", message, request.url)
+    def _must_end(self, request: Request) -> bool:
+        """A page that has been requested is read to its end, with the scripts that a browser needs for it."""
+        is_begun = request in self._transferring or "visit" not in request.meta
+        return self._is_aborted or (self._is_stopped and not is_begun)
+
+    async def _within_host_limit(self, request: Request) -> Response:
+        host, is_batch = host_of(request.url), self._config.is_batch
+        delay_s = max(request.meta.get("crawl_delay_s", 0), self._least_delay(request.url))
+        max_wait_s = (
+            BATCH_MAX_WAIT_S if is_batch and "visit" in request.meta else max(GOAL_MAX_WAIT_S, delay_s)
+        )
+        async with self._downloads.limiter.turn(host, delay_s, max_wait_s, is_batch=is_batch):
+            self._transferring.add(request)
+            response = await self._within_guard(request)
+            if pause_s := _pause_asked(response, request.meta.get("retry_times", 0)):
+                await self._downloads.limiter.pause(host, pause_s)
         return response
 
-    async def _guarded(self, request: Request) -> Response:
+    def _least_delay(self, url: str) -> float:
+        rate = self._options.requests_per_second
+        is_private = is_local(url) or host_of(url) in self._downloads.sessions.private_hosts
+        return 1 / rate if rate and not is_private else 0
+
+    async def _within_guard(self, request: Request) -> Response:
         # Public addresses are tried first, so that the store learns which pages are private.
-        for networks in dict.fromkeys([(), self.guard.networks_for(request.url)]):
+        for networks in dict.fromkeys([(), self._config.guard.networks_for(request.url)]):
             try:
-                with _explained(request.url, self.web.options.timeout_s):
+                with _explained(request.url, self._options.timeout_s):
                     return await self._transfer(request, networks)
             except aiohttp.ClientConnectorError:
                 continue
         raise refusal(request.url)
 
     async def _transfer(self, request: Request, networks: tuple[Network, ...]) -> Response:
-        options = self.web.options
-        credentials = _credentials(request.url, options.host_headers, is_private=bool(networks))
+        options, sessions = self._options, self._downloads.sessions
+        headers = {str(name): value for name, value in request.headers.to_unicode_dict().items()}
         started = time.monotonic()
-        async with self.web.session(networks).request(
+        async with sessions.reaching(networks).request(
             request.method,
             URL(request.url, encoded=True),
             data=request.body or None,
-            headers={str(name): value for name, value in request.headers.to_unicode_dict().items()}
-            | credentials,
+            headers=headers | _credentials(request.url, options.host_headers, is_private=bool(networks)),
             allow_redirects=False,
             timeout=aiohttp.ClientTimeout(total=options.timeout_s),
         ) as reply:
-            request.meta["download_latency"] = time.monotonic() - started
-            headers = Headers(list(reply.raw_headers))
-            request.meta["encodings"] += headers.getlist("Content-Encoding")
-            if request.meta.get("wants_page") and reply.status == 200:
+            request.meta["download_latency"] = max(time.monotonic() - started - HEALTHY_LATENCY_S, 0)
+            visit = request.meta.get("visit")
+            if visit and not visit.is_index and reply.status == 200:
                 _check_type(reply.headers.get("Content-Type", ""), request.url)
             body = await _read_body(reply, options.max_bytes, request.url)
+        if networks:
+            sessions.private_hosts.add(host_of(request.url))
         flags = ["private"] if networks else []
-        return Response(request.url, reply.status, headers, body, flags)
-
-
-class GuardedHandler(BaseDownloadHandler):
-    async def download_request(self, request: Request) -> Response:
-        line: Line = request.meta["line"]
-        return await line.carry(request)
-
-
-def too_large(url: str, max_bytes: int) -> Skipped:
-    message = f"The page is larger than {max_bytes / 2**20:g} MB. Raise GOALCRAWL_MAX_PAGE_MB to read it."
-    return Skipped("too_large", message, url)
+        return Response(request.url, reply.status, Headers(list(reply.raw_headers)), body, flags)
 
 
 def _check_type(content_type: str, url: str) -> None:
@@ -142,19 +150,12 @@ def _credentials(url: str, by_host: Mapping[str, Mapping[str, str]], *, is_priva
     }
 
 
-def _pause_asked(response: Response, default_s: float) -> float:
-    """Retry-After is seconds or a date (RFC 9110 section 10.2.3)."""
+def _pause_asked(response: Response, retries: int) -> float:
     if response.status not in (429, 503):
         return 0
-    value = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
-    try:
-        return (
-            float(value)
-            if value.isdigit()
-            else max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-        )
-    except ValueError:
-        return default_s if response.status == 429 else 0
+    if (seconds := retry_after(response)) is not None:
+        return min(seconds, MAX_PAUSE_S)
+    return 2.0**retries if response.status == 429 else 0
 
 
 @contextmanager

@@ -8,8 +8,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Protocol
 from weakref import WeakValueDictionary
 
-_LONGEST_NAP_S = 1.0
-_BATCH_COURTESY_S = 0.03
+_MAX_POLL_S = 1.0
+_BATCH_EXTRA_WAIT_S = 0.03  # so that a goal takes the next free slot
+
+
+class HostBusy(Exception):
+    """The host's next turn is further away than the caller will wait."""
+
+    def __init__(self, wait_s: float) -> None:
+        self.wait_s = wait_s
 
 
 class HostSlots(Protocol):
@@ -27,7 +34,7 @@ class HostSlots(Protocol):
 
 
 class LocalHostSlots:
-    """Serves a process that has no database, where the gate's own count of connections is enough."""
+    """Serves a process that has no database, where the limiter's own count of connections is enough."""
 
     def __init__(self) -> None:
         self._next_turn: dict[str, float] = {}
@@ -49,31 +56,35 @@ class LocalHostSlots:
 
 
 class HostLimiter:
-    def __init__(self, connections: int, turnstile: HostSlots | None = None) -> None:
+    def __init__(self, connections: int, slots: HostSlots | None = None) -> None:
         self._connections = connections
-        self._turnstile = turnstile or LocalHostSlots()
+        self._slots = slots or LocalHostSlots()
         self._queues: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
         # One thread keeps calls in order, so even a cancelled `enter` is followed by its `leave`.
-        self._clerk = ThreadPoolExecutor(1, thread_name_prefix="goalcrawl-gate")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="goalcrawl-hosts")
 
     @asynccontextmanager
-    async def turn(self, host: str, delay_s: float, *, is_batch: bool) -> AsyncIterator[None]:
+    async def turn(
+        self, host: str, delay_s: float, max_wait_s: float, *, is_batch: bool
+    ) -> AsyncIterator[None]:
         """Wait for a turn at the host. Batches leave one connection free, and let goals go first."""
         slots = max(self._connections - is_batch, 1)
         ticket = object()
         async with AsyncExitStack() as held:
             for size in sorted({slots, self._connections}):
                 await held.enter_async_context(self._queues.setdefault((host, size), asyncio.Semaphore(size)))
-            held.callback(self._clerk.submit, self._turnstile.leave, ticket)
+            held.callback(self._thread.submit, self._slots.leave, ticket)
             while wait_s := await asyncio.wrap_future(
-                self._clerk.submit(self._turnstile.enter, ticket, host, slots, delay_s)
+                self._thread.submit(self._slots.enter, ticket, host, slots, delay_s)
             ):
-                await asyncio.sleep(min(wait_s, _LONGEST_NAP_S) + is_batch * _BATCH_COURTESY_S)
+                if wait_s > max_wait_s:
+                    raise HostBusy(wait_s)
+                await asyncio.sleep(min(wait_s, _MAX_POLL_S) + is_batch * _BATCH_EXTRA_WAIT_S)
             yield
 
     async def pause(self, host: str, seconds: float) -> None:
-        await asyncio.wrap_future(self._clerk.submit(self._turnstile.pause, host, seconds))
+        await asyncio.wrap_future(self._thread.submit(self._slots.pause, host, seconds))
 
     def close(self) -> None:
-        self._clerk.shutdown()
-        self._turnstile.close()
+        self._thread.shutdown()
+        self._slots.close()

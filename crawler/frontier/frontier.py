@@ -12,6 +12,7 @@ from crawler.frontier.editions import LAST, preference
 from crawler.frontier.scope import Scope
 from crawler.indexes.listing import is_gateway, with_definitions
 from crawler.indexes.queue import IndexQueue
+from crawler.items import Visit
 from crawler.readers.links import MAX_TEXT_CHARS
 from crawler.readers.text import one_line, shorten
 from crawler.urls import page_key, request_url, without_fragment
@@ -20,15 +21,6 @@ PAGES_BEFORE_SITEMAPS = 4  # they give only addresses, so a window of the links 
 STALE_CREDIT = -3
 
 _TWIN = re.compile(r"(?:(?<=/)index(?:\.html)?)?\.md$")
-
-
-@dataclass(frozen=True, slots=True)
-class Visit:
-    url: str
-    depth: int = 0
-    parent: str | None = None
-    score: float = 0.0
-    is_index: bool = False
 
 
 @dataclass(frozen=True, slots=True)

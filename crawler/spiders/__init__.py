@@ -1,1 +1,1 @@
-"""One spider for each kind of job: known pages, a goal, a whole site."""
+"""One spider for each kind of job: a list of URLs, a goal, a whole site."""

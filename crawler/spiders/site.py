@@ -1,156 +1,125 @@
-"""A whole site, in short slices. The frontier is the ledger's, so memory is flat and any slice resumes."""
+"""Follows every link and sitemap entry of a site. Each run is one slice, which SiteScheduler ends."""
 
-import asyncio
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NoReturn, Protocol
+from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from crawler.errors import CrawlError, Redirected, Skipped
-from crawler.frontier.frontier import Visit
+from scrapy import Request
+from scrapy.http import Response
+
+from crawler.config import CrawlConfig
+from crawler.download.responses import status_error
+from crawler.errors import Abandoned, CrawlError, Redirected, Skipped
 from crawler.frontier.scope import Scope
 from crawler.indexes.llms import read_llms_txt
 from crawler.indexes.sitemap import read_sitemap
-from crawler.items import Page
-from crawler.spiders.base import MAX_CRASHES, PageSpider, StopReason, Terms, crashed
+from crawler.items import FailedItem, IndexFileItem, Item, PageItem, Visit
+from crawler.loop import in_thread
+from crawler.spiders.base import PageSpider
+from crawler.storage import DiscoveredUrl, SiteStore
 from crawler.urls import host_of, origin_of, without_fragment
 
-SLICE_S = 15
-OPEN_PAGES = 16
 MAX_SITEMAP_NESTING = 5
-_FLUSH_S = 1.0
-
-Sitemaps = Literal["include", "skip", "only"]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    visit: Visit
-    result: Page | CrawlError | None  # None: a list of pages was read, or is not there
-
-
-@dataclass(frozen=True, slots=True)
-class Find:
-    """A URL that the crawl came upon."""
-
-    visit: Visit
-    refusal: str | None = None
-    is_listed: bool = False  # by a sitemap, which vouches that it is no trap
-
-
-Arrival = tuple[Outcome, list[Find]]
-
-
-class Ledger(Protocol):
-    """The frontier and the pages of one crawl. Its methods may block."""
-
-    def home(self) -> tuple[str, str] | None:
-        """The start page's final URL and the site's folder, once they are known."""
-
-    def open(self, start: Outcome, scope: Scope, finds: Sequence[Find]) -> None: ...
-
-    def known_pages(self) -> list[Visit]:
-        """Those that earlier crawls of the site stored."""
-
-    def suspects(self) -> list[tuple[Visit, int]]:
-        """What was open when a worker died, and how often that happened."""
-
-    def retry(self, visit: Visit) -> None: ...
-
-    def take(self, count: int) -> list[Visit]:
-        """Fewer when the page budget ends."""
-
-    def stored_links(self, pages: Sequence[Page]) -> dict[str, list[str]]: ...
-
-    def record(self, outcomes: Sequence[Outcome], finds: Sequence[Find]) -> None: ...
-
-    def is_ranking_behind(self) -> bool: ...
-
-    def has_waiting(self) -> bool: ...
+class SiteConfig:
+    scope: Scope
+    max_depth: int | None
+    sitemaps: Literal["include", "skip", "only"]
 
 
 class SiteSpider(PageSpider):
-    """Stops with "max_seconds" when its slice is over and there is more to do."""
+    """Its outcome is "max_seconds" when the slice is over and there is more to do."""
 
-    def __init__(
-        self, terms: Terms, ledger: Ledger, scope: Scope, max_depth: int | None, sitemaps: Sitemaps
-    ) -> None:
-        super().__init__(terms)
-        self._ledger = ledger
-        self._scope = scope
-        self._max_depth = max_depth
-        self._sitemaps = sitemaps
-        self._found: set[str] = set()  # spares the ledger the links that stand on every page
+    name = "site"
+    custom_settings: dict[str, Any] = {  # noqa: RUF012
+        "SCHEDULER": "crawler.schedulers.site.SiteScheduler",
+        "STORE_BATCH_SIZE": 16,
+    }
+    needs_stored_documents = False
+    store: SiteStore
 
-    async def walk(self) -> StopReason:
-        if home := await asyncio.to_thread(self._ledger.home):
-            self._scope.settle(home[0])
-            self._scope.folder = home[1]
+    def __init__(self, config: CrawlConfig, store: SiteStore, site: SiteConfig) -> None:
+        super().__init__(config, store)
+        self.site = site
+        self.scope = site.scope
+        self.resume_after_s = 0.0  # how long the next slice should wait
+        self.start_visit: Visit | None = None
+        self._depths: dict[str, int] = {}  # spares the store the links that stand on every page
+
+    async def start(self) -> AsyncIterator[Request]:
+        if home := self.store.home():
+            self.scope.settle(home[0])
+            self.scope.folder = home[1]
         else:
-            await self._open()
-        await self._try_suspects()
-        if not await self._read_until(time.monotonic() + SLICE_S):
-            return "max_seconds"
-        return "max_pages" if await asyncio.to_thread(self._ledger.has_waiting) else "frontier_empty"
+            self.start_visit = Visit(self.scope.start_url)
+            yield super().request(self.start_visit)
 
-    async def _open(self) -> None:
-        scope, start = self._scope, Visit(self._scope.start_url)
-        page = await self.finish(self.fetcher.page(start.url))
-        links = (await asyncio.to_thread(self._links_of, [page]))[page.url]
-        scope.settle(page.url, links)
-        known = await asyncio.to_thread(self._ledger.known_pages)
-        finds = [Find(visit, is_listed=True) for visit in known if not scope.refusal(visit.url)]
-        finds += self._follow(links, start)
-        if self._sitemaps != "skip" and self._max_depth != 0:
-            named = await self.finish(self.downloader.sitemaps(page.url))
-            origin = origin_of(page.url)
-            folders = (origin + scope.folder.removeprefix(host_of(page.url)), f"{origin}/")
-            usual = [folder + name for folder in folders for name in ("sitemap.xml", "llms.txt")]
-            finds[:0] = [Find(Visit(url, is_index=True)) for url in (*named, *usual)]
-        await self.finish(asyncio.to_thread(self._ledger.open, Outcome(start, page), scope, finds))
+    def request(self, visit: Visit, **meta: Any) -> Request:
+        return super().request(visit, scope=self.scope, defer_redirects=True, **meta)
 
-    async def _try_suspects(self) -> None:
-        """One at a time, so that only the guilty page is given up."""
-        for visit, crashes in await asyncio.to_thread(self._ledger.suspects):
-            if crashes >= MAX_CRASHES:
-                await self._record([(Outcome(visit, crashed(visit.url)), [])])
-            else:
-                await asyncio.to_thread(self._ledger.retry, visit)
-                await self._record([await self.finish(self._visit(visit))])
-
-    async def _read_until(self, deadline: float) -> bool:
-        """Returns whether there is nothing more to take."""
-        reading: set[asyncio.Task[Arrival]] = set()
-        while (in_time := time.monotonic() < deadline) or reading:
-            is_held = not in_time or await asyncio.to_thread(self._ledger.is_ranking_behind)
-            if not is_held:
-                visits = await self.finish(
-                    asyncio.to_thread(self._ledger.take, 2 * OPEN_PAGES - len(reading))
-                )
-                reading |= {self.spawn(self._visit(visit)) for visit in visits}
-            if reading:
-                done = await _first(reading, min(OPEN_PAGES, len(reading)))
-                reading -= done
-                await self._record([task.result() for task in done])
-            elif is_held:
-                await asyncio.sleep(_FLUSH_S / 4)
-            else:
-                return True
-        return False
-
-    async def _visit(self, visit: Visit) -> Arrival:
+    async def parse_index_file(self, response: Response) -> list[Request | Item]:
+        """A sitemap's thousands of entries go to the frontier in one call, not as a request each."""
+        visit: Visit = response.meta["visit"]
+        body = None if status_error(response) else response.body
         try:
-            if visit.is_index:
-                body = (await self.downloader.file(visit.url)).body
-                return Outcome(visit, None), await asyncio.to_thread(self._listed, visit, body or b"")
-            return Outcome(visit, await self.fetcher.page(visit.url, _defer)), []
-        except Redirected as redirect:
-            target = Visit(redirect.target, visit.depth, visit.url)
-            return Outcome(visit, redirect), [Find(target, self._scope.refusal(target.url))]
+            self.store.add(await in_thread(self._listed, visit, body or b""))
         except CrawlError as error:
-            return Outcome(visit, error), []
+            return [FailedItem(visit, error)]
+        return [IndexFileItem(visit, response.meta.get("source", "fetched"), body and b"")]
 
-    def _listed(self, visit: Visit, body: bytes) -> list[Find]:
+    async def follow(self, item: Item) -> Iterable[Request]:
+        if isinstance(item, PageItem):
+            urls = await self._link_urls(item)
+            if item.visit == self.start_visit:
+                await self._open_site(item, urls)
+            return (
+                () if self.site.sitemaps == "only" else self._requests(urls, item.visit.depth + 1, item.url)
+            )
+        if isinstance(item, FailedItem):
+            if isinstance(item.error, Redirected):
+                return self._requests([item.error.target], item.visit.depth, item.visit.url)
+            if item.visit == self.start_visit and not isinstance(item.error, Abandoned):
+                self.fail(item.error)
+        return ()
+
+    async def _link_urls(self, page: PageItem) -> list[str]:
+        if page.document:
+            return page.document.link_urls
+        return await in_thread(self.config.cache.get_link_urls, page.url)
+
+    async def _open_site(self, start: PageItem, link_urls: Sequence[str]) -> None:
+        scope = self.scope
+        scope.settle(start.url, link_urls)
+        files: list[str] = []
+        if self.site.sitemaps != "skip" and self.site.max_depth != 0:
+            origin = origin_of(start.url)
+            folders = (origin + scope.folder.removeprefix(host_of(start.url)), f"{origin}/")
+            files += await self.sitemaps(start.url)
+            files += [folder + name for folder in folders for name in ("sitemap.xml", "llms.txt")]
+        known = await in_thread(self.store.known_pages)
+        self.store.set_home(scope)
+        self.store.add(DiscoveredUrl(Visit(url, is_index=True)) for url in files)
+        self.store.add(
+            DiscoveredUrl(visit, is_listed=True) for visit in known if not scope.refusal(visit.url)
+        )
+
+    def _requests(self, urls: Iterable[str], depth: int, parent: str) -> list[Request]:
+        """Requests for the URLs that are new or nearer than before. Those left out are only recorded."""
+        is_too_deep = self.site.max_depth is not None and depth > self.site.max_depth
+        requests = []
+        for url in urls:
+            if depth < self._depths.get(url, depth + 1):
+                self._depths[url] = depth
+                visit = Visit(url, depth, parent)
+                if refusal := self.scope.refusal(url) or ("depth" if is_too_deep else None):
+                    self.store.add([DiscoveredUrl(visit, refusal)])
+                else:
+                    requests.append(self.request(visit))
+        return requests
+
+    def _listed(self, visit: Visit, body: bytes) -> list[DiscoveredUrl]:
         if visit.url.endswith("/llms.txt"):
             pages, nested = [without_fragment(link.url) for link in read_llms_txt(body, visit.url)], []
         else:
@@ -158,46 +127,9 @@ class SiteSpider(PageSpider):
             pages, nested = sitemap.pages, sitemap.sitemaps
         if nested and visit.depth >= MAX_SITEMAP_NESTING:
             raise Skipped("endless", f"Sitemaps are nested more than {MAX_SITEMAP_NESTING} deep.", visit.url)
-        finds = [Find(Visit(url, visit.depth + 1, visit.url, is_index=True)) for url in nested]
-        return finds + [Find(Visit(url, 1, visit.url), self._scope.refusal(url), True) for url in pages]
-
-    async def _record(self, arrivals: Sequence[Arrival]) -> None:
-        def record() -> None:
-            outcomes = [outcome for outcome, _ in arrivals]
-            finds = [find for _, found in arrivals for find in found]
-            pages = [(o.visit, o.result) for o in outcomes if isinstance(o.result, Page)]
-            links = self._links_of([page for _, page in pages])
-            for visit, page in sorted(pages, key=lambda pair: pair[0].depth):
-                finds += self._follow(links.get(page.url, ()), visit)
-            self._ledger.record(outcomes, finds)
-
-        if arrivals:
-            await self.finish(asyncio.to_thread(record))
-
-    def _links_of(self, pages: Sequence[Page]) -> dict[str, list[str]]:
-        parsed = {page.url: page.document.link_urls for page in pages if page.document}
-        return parsed | self._ledger.stored_links([page for page in pages if not page.document])
-
-    def _follow(self, urls: Iterable[str], parent: Visit) -> list[Find]:
-        if self._sitemaps == "only":
-            return []
-        depth = parent.depth + 1
-        new = [url for url in urls if url not in self._found]
-        if self._max_depth is not None and depth > self._max_depth:
-            return [Find(Visit(url, depth, parent.url), self._scope.refusal(url) or "depth") for url in new]
-        self._found.update(new)
-        return [Find(Visit(url, depth, parent.url), self._scope.refusal(url)) for url in new]
-
-
-def _defer(redirect: Redirected) -> NoReturn:
-    """The target joins the frontier, which knows whether it has been read."""
-    raise redirect
-
-
-async def _first(tasks: set[asyncio.Task[Arrival]], count: int) -> set[asyncio.Task[Arrival]]:
-    """The tasks that are done once `count` of them are, or after a moment. Batches make writes cheap."""
-    deadline = time.monotonic() + _FLUSH_S
-    pending = tasks
-    while len(tasks) - len(pending) < count and (left_s := deadline - time.monotonic()) > 0:
-        _, pending = await asyncio.wait(pending, timeout=left_s, return_when=asyncio.FIRST_COMPLETED)
-    return tasks - pending
+        files = [
+            DiscoveredUrl(replace(visit, url=url, depth=visit.depth + 1, parent=visit.url)) for url in nested
+        ]
+        return files + [
+            DiscoveredUrl(Visit(url, 1, visit.url), self.scope.refusal(url), True) for url in pages
+        ]

@@ -177,7 +177,7 @@ class JobClient:
     @explained
     def _run_here(self, request: Request, **options: Unpack[JobOptions]) -> Result:
         from workers.crawling.jev import Jev
-        from workers.crawling.memory_store import DirectRun
+        from workers.crawling.memory_store import run_without_store
         from workers.crawling.scorer_budget import ScorerBudget
 
         uses_ids = getattr(request, "around", None) or getattr(request, "more", None)
@@ -186,12 +186,19 @@ class JobClient:
         self._prepare(request, FOREVER)
         context = self._context
         jev = Jev.chosen_by(request, context.options.remote, ScorerBudget())
-        run = DirectRun(request, context.storeless_web, context.ranker, is_trusted=self._is_trusted, jev=jev)
-        try:
-            return run.wait(options.get("on_progress"))
-        except KeyboardInterrupt:
-            run.called_off.set()
-            raise Interrupted([run.wait()]) from None
+        cancelled = threading.Event()
+        result = run_without_store(
+            request,
+            context.storeless_downloads,
+            context.ranker,
+            is_trusted=self._is_trusted,
+            jev=jev,
+            on_progress=options.get("on_progress"),
+            cancelled=cancelled,
+        )
+        if cancelled.is_set():
+            raise Interrupted([result])
+        return result
 
     def _prepare(self, request: Request, deadline: float) -> None:
         """A first download of the models must not use up the crawl's seconds."""

@@ -3,8 +3,9 @@ import random
 import pytest
 
 from crawler.document import Document, Link
-from crawler.frontier.frontier import Frontier, Visit
+from crawler.frontier.frontier import Frontier
 from crawler.frontier.scope import Scope
+from crawler.items import Visit
 from crawler.readers import read
 from ranking.links.scorer import LinkScorer
 from ranking.passages import Goal

@@ -178,9 +178,9 @@ def test_jobs_outlive_a_restart_of_postgres(postgres, make_client, docs, redis, 
 @pytest.mark.parametrize(
     ("kind", "victim", "function"),
     [
-        ("index", "crawl", "crawler.fetcher read"),
+        ("index", "crawl", "crawler.spiders.reading read"),
         ("index", "rank", "workers.retrieval.cataloguing terms"),
-        ("fetch", "crawl", "crawler.fetcher read"),
+        ("fetch", "crawl", "crawler.spiders.reading read"),
     ],
 )
 def test_a_page_that_kills_its_worker_is_given_up_alone(client, commands, docs, sql, kind, victim, function):

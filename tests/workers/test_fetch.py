@@ -85,17 +85,21 @@ def test_another_format_or_a_selection_does_not_replace_the_stored_page(client, 
         client.fetch(site.url(), select="p[")
 
 
-def test_markdown_is_asked_for_except_where_links_are_needed(client, site):
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        (html("Page", "From HTML."), "From HTML."),
+        ('<title>App</title><div id="root"></div><script src="/app.js"></script>', "As the site wrote it."),
+    ],
+)
+def test_markdown_is_asked_for_only_where_the_html_is_an_empty_shell(client, site, page, text):
     def negotiate(handler):
         if handler.headers["Accept"].startswith("text/markdown"):
-            return Reply(
-                "# Own Markdown\n\nAs the site wrote it.\n", headers={"Content-Type": "text/markdown"}
-            )
-        return html("Page", "From HTML.", {"/other": "Other"})
+            return Reply("# Own\n\nAs the site wrote it.\n", headers={"Content-Type": "text/markdown"})
+        return Reply(page, headers={"Vary": "Accept-Encoding, Accept"})
 
     site.pages["/"] = negotiate
-    assert "As the site wrote it." in client.markdown(site.url())
-    assert [link.url for link in client.links(site.url()).links] == [site.url("/other")]
+    assert text in client.markdown(site.url())
 
 
 def test_a_repeat_costs_no_request_even_through_a_redirect(client, docs):

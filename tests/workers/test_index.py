@@ -3,14 +3,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from crawler.spiders import site as site_spider
+from crawler.schedulers import site as site_scheduler
 from goalcrawl import BadRequest, GoalcrawlError, NotFound
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
 from tests.support.processes import until
 from tests.support.site import Reply, html, redirect
+from workers.crawling import site_store
 from workers.jobs import maintenance
 from workers.tasks import embed as embed_task
-from workers.tasks import index as index_task
 
 PAGES = len(manual())
 
@@ -127,7 +127,7 @@ def test_failed_urls_are_counted_and_can_be_retried_alone(client, docs):
 
 
 def test_a_cancelled_crawl_resumes_across_slices(client, site, monkeypatch):
-    monkeypatch.setattr(site_spider, "SLICE_S", 0.3)
+    monkeypatch.setattr(site_scheduler, "SLICE_S", 0.3)
     links = {f"/{number}.html": "Page" for number in range(90)}
     site.pages, site.latency_s = (
         {"/": html("Home", "", links), **dict.fromkeys(links, html("Page", "Text."))},
@@ -143,7 +143,7 @@ def test_a_cancelled_crawl_resumes_across_slices(client, site, monkeypatch):
 
 
 def test_the_spider_waits_while_ranking_is_behind(client, site, monkeypatch):
-    monkeypatch.setattr(index_task, "MAX_BACKLOG", 5)
+    monkeypatch.setattr(site_store, "MAX_BACKLOG", 5)
     links = {f"/{number}.html": "Page" for number in range(150)}
     site.pages = {"/": html("Home", "", links), **dict.fromkeys(links, html("Page", "Text."))}
     client._runtime.start_worker(["crawl-batch"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from crawler.spiders.base import MAX_CRASHES, crashed
+from crawler.errors import Crashed
 from store import pages, visits
 from workers.context import TaskContext
 from workers.pages.snapshots import PageSnapshot
@@ -14,8 +14,8 @@ def try_each_page(task: TaskContext, work: Callable[[PageSnapshot], object]) -> 
     with task.context.database.connect() as db:
         for visit in visits.having(db, task.row.subject, ["stored"]):
             task.check()
-            if visit.attempts >= MAX_CRASHES - 1:
-                error = crashed(visit.url)
+            if visit.attempts >= Crashed.AFTER_ATTEMPTS - 1:
+                error = Crashed(visit.url)
                 visits.change(
                     db, [visit.id], state="failed", source=None, code=error.code, message=error.message
                 )

@@ -1,18 +1,20 @@
-"""From a request to the spider that serves it, with or without a store."""
+"""From a request to the spider that serves it, with or without a database."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
+from crawler.config import CrawlConfig
 from crawler.document import ReadOptions
 from crawler.download.address_guard import AddressGuard
-from crawler.download.handler import Line
+from crawler.download.context import DownloadContext
+from crawler.errors import Abandoned
 from crawler.frontier.scope import Scope
-from crawler.items import PageCache
-from crawler.spiders.base import Terms
-from crawler.spiders.goal import GoalSpider, Quest
-from crawler.spiders.journal import Journal
-from crawler.spiders.known import KnownPagesSpider
-from crawler.web import Web
+from crawler.items import FailedItem
+from crawler.runner import run_spider
+from crawler.spiders.goal import GoalConfig, GoalSpider
+from crawler.spiders.url_list import UrlListSpider
+from crawler.storage import GoalStore, PageCache
 from ranking.jev import JevLinkScorer
 from ranking.links.scorer import LinkScorer
 from workers.crawling.jev import Jev
@@ -32,41 +34,40 @@ from workers.pages.steps import storable
 UNREAD_LINKS = 3
 
 
-def terms_for(
+def crawl_config(
     request: LiveRequest | IndexRequest,
-    web: Web,
-    memory: PageCache,
+    downloads: DownloadContext,
+    cache: PageCache,
     *,
     asked_at: datetime,
     is_trusted: bool,
     is_cancelled: Callable[[], bool],
-) -> Terms:
-    guard = AddressGuard.of(web.options.allow_private, start_urls(request) if is_trusted else ())
-    fresh_after = asked_at - timedelta(seconds=request.max_age)
+) -> CrawlConfig:
+    guard = AddressGuard.of(downloads.options.allow_private, start_urls(request) if is_trusted else ())
+    config = CrawlConfig(downloads, guard, cache, asked_at - timedelta(seconds=request.max_age), is_cancelled)
     if isinstance(request, IndexRequest):
-        reading = ReadOptions(keep_html=request.keep_html)
-        return Terms(Line(web, guard, is_batch=True), memory, fresh_after, is_cancelled, reading=reading)
-    reading = (
-        ReadOptions(request.format, request.select, request.keep_html)
-        if isinstance(request, FetchRequest)
-        else ReadOptions()
-    )
-    return Terms(Line(web, guard), memory, fresh_after, is_cancelled, request.max_seconds, reading)
+        return replace(config, reading=ReadOptions(keep_html=request.keep_html), is_batch=True)
+    if isinstance(request, FetchRequest):
+        config = replace(config, reading=ReadOptions(request.format, request.select, request.keep_html))
+    return replace(config, max_seconds=request.max_seconds)
 
 
-def walk(
-    request: LiveRequest, terms: Terms, journal: Journal, leads: Sequence[str] = (), jev: Jev | None = None
+def run_crawl(
+    request: LiveRequest,
+    config: CrawlConfig,
+    store: GoalStore,
+    leads: Sequence[str] = (),
+    jev: Jev | None = None,
 ) -> CrawlSummary:
-    web = terms.line.web
     if isinstance(request, FetchRequest | LinksRequest):
-        needs_links = isinstance(request, LinksRequest)
-        known = KnownPagesSpider(terms, journal, start_urls(request), needs_links=needs_links)
-        return CrawlSummary(stopped_because=web.crawl(known))
-    spider = GoalSpider(terms, journal, _quest(request, leads, jev))
-    stopped_because = web.crawl(spider)
+        listed = run_spider(UrlListSpider, config, store, start_urls(request))
+        if listed.unfinished:  # the caller named these, so the result must say what became of them
+            store.save([FailedItem(visit, Abandoned(visit.url)) for visit in listed.unfinished])
+        return CrawlSummary(stopped_because=listed.outcome.result())
+    spider = run_spider(GoalSpider, config, store, _goal_config(request, leads, jev))
     unread = spider.frontier.best_unread(request.limit if isinstance(request, MapRequest) else UNREAD_LINKS)
     return CrawlSummary(
-        stopped_because=stopped_because,
+        stopped_because=spider.outcome.result(),
         skipped=dict(spider.frontier.skipped),
         unread=[
             Link(
@@ -79,15 +80,15 @@ def walk(
     )
 
 
-def _quest(request: CrawlRequest | MapRequest, leads: Sequence[str], jev: Jev | None) -> Quest:
+def _goal_config(request: CrawlRequest | MapRequest, leads: Sequence[str], jev: Jev | None) -> GoalConfig:
     goal = request.ranking_goal
     scorer = None if goal is None else JevLinkScorer(goal, jev.ask) if jev else LinkScorer(goal)
-    return Quest(
+    return GoalConfig(
         Scope(request.url, "web" if request.other_sites else "host", request.include, request.exclude),
         scorer,
         request.max_pages,
         request.max_depth,
         leads,
-        is_patient=isinstance(request, MapRequest) or request.precise,
+        follows_weak_links=isinstance(request, MapRequest) or request.precise,
         enough_urls=request.limit if isinstance(request, MapRequest) and not goal else None,
     )

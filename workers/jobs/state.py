@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
+from crawler.options import ThrottleState
 from crawler.search.hits import Hit
 from ranking.passages import Verdict
 from store import jobs
@@ -68,6 +69,8 @@ class JobState(BaseModel):
     around: Passage | None = None  # the passage that a fetch reads around
     shown: list[Passage] | None = None  # with `more`: the passages of the earlier results
     home: tuple[str, str] | None = None  # where a site's start URL led, and that page's folder
+    throttle: ThrottleState | None = None  # as the last slice of an index left it
+    stalled_slices: int = 0  # in a row, in which the host asked for a pause and gave no page
     verdicts: list[Verdict] = []  # one for each window that has been ranked
     spending: Spending | None = None  # on a remote scorer
     summary: CrawlSummary | None = Field(default=None, validation_alias="walk", serialization_alias="walk")

@@ -82,6 +82,15 @@ class PostgresPageCache:
             row = pages.recall(db, page_key(url))
         return items.ResponseInfo(*row) if row else None
 
+    def get_document(self, url: str) -> Document | None:
+        with self._database.connect() as db:
+            row = pages.current_version(db, page_key(url))
+        return document_of(row) if row else None
+
+    def get_link_urls(self, url: str) -> list[str]:
+        with self._database.connect() as db:
+            return [link for row in pages.link_urls(db, [page_key(url)]) for link in unpack(row.link_urls)]
+
     def get_file(self, url: str) -> items.File | None:
         with self._database.connect() as db:
             row = pages.get_file(db, _file_key(url))
@@ -92,7 +101,7 @@ class PostgresPageCache:
             pages.save_file(db, _file_key(url), _receipt(file.receipt), file.body)
 
 
-def save_pages(db: Connection, found: Sequence[items.Page], *, are_current: bool) -> dict[str, int]:
+def save_pages(db: Connection, found: Sequence[items.PageItem], *, are_current: bool) -> dict[str, int]:
     """Store page items, and return their versions by key. A stored copy that was just forgotten has none."""
     by_key = {page_key(page.url): page for page in found}
     versions = pages.confirm(

@@ -7,9 +7,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from crawler.document import Document
-from crawler.errors import CrawlError, Skipped
-from crawler.frontier.frontier import Visit
-from crawler.items import Source
+from crawler.errors import Skipped
+from crawler.items import FailedItem, IndexFileItem, Item, Source, Visit
 from crawler.urls import MAX_URL_LENGTH, page_key
 from store import visits
 from store.rows import Record
@@ -31,9 +30,18 @@ def read_step(visit: Visit, source: Source, document: Document | None) -> Step:
     return step_of(visit, "stored", source=source)
 
 
-def lost_step(visit: Visit, error: CrawlError) -> Step:
-    state = "skipped" if isinstance(error, Skipped) else "failed"
-    return step_of(visit, state, code=error.code, message=storable(error.message))
+def item_step(item: Item) -> Step:
+    if isinstance(item, FailedItem):
+        state = "skipped" if isinstance(item.error, Skipped) else "failed"
+        return step_of(item.visit, state, code=item.error.code, message=storable(item.error.message))
+    if isinstance(item, IndexFileItem):  # a guess at a file that the site lacks counts as no page
+        outcome = {"code": "missing"} if item.body is None else {"source": item.source}
+        return step_of(item.visit, "consulted", **outcome)
+    return read_step(item.visit, item.source, item.content)
+
+
+def visit_of(row: Record) -> Visit:
+    return Visit(row.url, row.depth, row.parent, is_index=row.is_index)
 
 
 def visit_key(url: str) -> str:

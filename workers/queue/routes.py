@@ -25,7 +25,7 @@ class Route(NamedTuple):
 # A task that waits for other jobs has a queue that those jobs do not need, or they could deadlock.
 QUEUES = {
     "crawl": Queue("crawl", 12),
-    "crawl-batch": Queue("crawl", 4),
+    "crawl-batch": Queue("crawl", 32),  # these threads only wait for the event loop
     "errand": Queue("crawl", 4),  # waits for crawls, queries and searches
     "search": Queue("crawl", 8),
     "search-read": Queue("crawl", 8),  # waits for fetches

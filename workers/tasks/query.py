@@ -1,6 +1,6 @@
 """Answer a goal from stored passages, with no network."""
 
-from crawler.frontier.frontier import Visit
+from crawler.items import Visit
 from store import sites, tasks, visits
 from store.search import catalog
 from workers.context import TaskContext

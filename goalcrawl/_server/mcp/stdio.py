@@ -44,4 +44,4 @@ def _open_store(service: "AsyncService") -> None:
 
     with suppress(GoalcrawlError):  # the first call that needs it tries again, and tells why it failed
         service.client.jobs(limit=1)
-        _ = service.context.web
+        _ = service.context.downloads

@@ -1,0 +1,40 @@
+"""What one crawl is given. Scrapy's components find it on the spider."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from scrapy.crawler import Crawler
+
+from crawler.document import ReadOptions
+from crawler.download.address_guard import AddressGuard
+from crawler.download.context import DownloadContext
+from crawler.items import ResponseInfo
+from crawler.options import ThrottleState
+from crawler.storage import PageCache
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlConfig:
+    downloads: DownloadContext
+    guard: AddressGuard
+    cache: PageCache
+    fresh_after: datetime  # a stored response at least this new costs no request
+    is_cancelled: Callable[[], bool]  # may block
+    max_seconds: float = math.inf
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    is_batch: bool = False  # nobody waits for it, so it yields to goals and never waits long for a host
+    throttle: ThrottleState = field(default_factory=ThrottleState)
+
+    def may_use(self, stored: ResponseInfo) -> bool:
+        """The store must not be a way round the address guard."""
+        return not stored.is_private or self.guard.vouches_for(stored.url)
+
+    def is_fresh(self, stored: ResponseInfo) -> bool:
+        return stored.checked_at >= self.fresh_after and self.may_use(stored)
+
+
+def config_of(crawler: Crawler) -> CrawlConfig:
+    config: CrawlConfig = vars(crawler.spider)["config"]
+    return config

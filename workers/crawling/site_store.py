@@ -1,0 +1,136 @@
+"""The frontier and the pages of a whole site's crawl, in the visits table."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from crawler.errors import Gone, Redirected
+from crawler.frontier.scope import Scope
+from crawler.items import FailedItem, IndexFileItem, Item, PageItem, Visit
+from crawler.storage import DiscoveredUrl
+from crawler.urls import family_of, page_key
+from store import pages, sites, visits
+from store.rows import Record
+from workers.context import TaskContext
+from workers.crawling.postgres_store import VisitStore
+from workers.jobs.state import JobState
+from workers.models.requests import IndexRequest
+from workers.pages import steps
+from workers.pages.snapshots import save_pages
+
+MAX_BACKLOG = 200  # pages stored and not yet searchable, past which the spider pauses
+MIN_FILE_BUDGET = 10  # sitemaps and the like have a budget of their own: max_pages, or else this many
+
+
+class PostgresSiteStore(VisitStore):
+    def __init__(self, task: TaskContext, job: Record, request: IndexRequest) -> None:
+        super().__init__(task, job.id)
+        self.pages_read = 0  # in this slice
+        self._site_id = job.site_id
+        self._request = request
+        self._home = JobState.of(job).home
+        self._is_home_saved = self._home is not None
+        self._discovered: deque[DiscoveredUrl] = deque()
+        with self._context.database.begin() as db:
+            if not task.row.crashes:  # only a crash makes the visits that were left open suspects
+                visits.put_back(db, job.id, "open")
+            tally = [row for row in visits.tally(db, job.id) if row.state not in ("waiting", "skipped")]
+        self._pages_left = request.max_pages - sum(row.total for row in tally if not row.is_index)
+        self._files_left = max(request.max_pages, MIN_FILE_BUDGET) - sum(
+            row.total for row in tally if row.is_index
+        )
+
+    def home(self) -> tuple[str, str] | None:
+        return self._home
+
+    def set_home(self, scope: Scope) -> None:
+        self._home = (scope.start_url, scope.folder)
+        self._pages_left -= 1
+
+    def add(self, urls: Iterable[DiscoveredUrl]) -> None:
+        self._discovered.extend(urls)
+
+    def known_pages(self) -> list[Visit]:
+        with self._context.database.connect() as db:
+            return [Visit(url, depth) for url, depth in sites.held(db, self._site_id)]
+
+    def crashes(self) -> Mapping[Visit, int]:
+        """Visits that failed are not taken again, so only the open ones matter."""
+        with self._context.database.connect() as db:
+            return {steps.visit_of(row): row.attempts for row in visits.having(db, self._job_id, ["open"])}
+
+    def take(self, count: int) -> list[Visit]:
+        with self._context.database.begin() as db:
+            rows = visits.take(
+                db, self._job_id, max(min(count, self._pages_left), 0), max(self._files_left, 0)
+            )
+        files = sum(row.is_index for row in rows)
+        self._files_left -= files
+        self._pages_left -= len(rows) - files
+        return list(map(steps.visit_of, rows))
+
+    def has_waiting(self) -> bool:
+        with self._context.database.connect() as db:
+            return visits.has_more_than(db, self._job_id, "waiting", 0)
+
+    def is_ranking_behind(self) -> bool:
+        with self._context.database.connect() as db:
+            return visits.has_more_than(db, self._job_id, "stored", MAX_BACKLOG)
+
+    def save(self, items: Sequence[Item]) -> None:
+        if self._home is None:  # the start page failed, and with it the job
+            return
+        read = [item for item in items if isinstance(item, PageItem)]
+        discovered = [self._discovered.popleft() for _ in range(len(self._discovered))]
+        discovered.sort(key=lambda url: url.visit.depth)
+        with self._context.transaction() as transaction:
+            db, job_id = transaction.db, self._job_id
+            versions = save_pages(db, read, are_current=not self._request.keep_html)
+            pages.mark_gone(db, [page_key(item.visit.url) for item in items if _is_gone(item)])
+            rows = [_item_row(item, versions) for item in items]
+            visits.settle(db, job_id, rows)
+            visits.offer(db, job_id, [_url_row(url) for url in discovered if url.is_listed])
+            linked = visits.offer(db, job_id, [_url_row(url) for url in discovered if not url.is_listed])
+            visits.skip_endless(db, linked, self._request.max_similar)
+            if self._site_id:
+                depths = {versions.get(page_key(page.url)): page.visit.depth for page in read}
+                sites.hold(db, self._site_id, {id: depth for id, depth in depths.items() if id})
+            if not self._is_home_saved:
+                JobState(home=self._home).save(db, job_id)
+                if self._site_id:
+                    sites.change(db, self._site_id, folder=self._home[1])
+            if read:
+                transaction.enqueue("catalog", job_id, job_id)
+        self._is_home_saved = True
+        self.pages_read += len(read)
+        self._pages_left += sum(row["state"] == "skipped" and not row["is_index"] for row in rows)
+
+
+def _is_gone(item: Item) -> bool:
+    """A temporary redirect may be an outage's, and deletes nothing."""
+    error = item.error if isinstance(item, FailedItem) else None
+    return isinstance(error, Gone) or (isinstance(error, Redirected) and error.is_permanent)
+
+
+def _item_row(item: Item, versions: Mapping[str, int]) -> dict[str, Any]:
+    if isinstance(item, PageItem):  # the start page is recorded where it turned out to be
+        item = replace(item, visit=replace(item.visit, url=item.url))
+    step = steps.item_step(item)
+    if isinstance(item, IndexFileItem):  # a site's statistics count pages alone
+        step.source = None
+    return steps.row_of(step, version_id=versions.get(page_key(step.url)))
+
+
+def _url_row(url: DiscoveredUrl) -> dict[str, Any]:
+    visit = url.visit
+    return {
+        "key": steps.visit_key(visit.url),
+        "url": steps.storable(visit.url),
+        "depth": visit.depth,
+        "parent": visit.parent,
+        "is_index": visit.is_index,
+        "family": None if url.refusal else family_of(visit.url),
+        "state": "skipped" if url.refusal else "waiting",
+        "code": url.refusal,
+    }
