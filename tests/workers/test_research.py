@@ -11,7 +11,7 @@ from goalcrawl import GoalcrawlError, Passage
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, TOPICS, trash_page
 from tests.support.processes import until
 from tests.support.services import as_json, hit
-from tests.support.site import Reply, drip
+from tests.support.site import Reply, drip, html
 from workers.research.questions import split
 from workers.research.report import _plain
 from workers.research.writer import vetted
@@ -64,6 +64,22 @@ def test_sites_are_crawled_or_taken_from_the_store_and_nothing_is_searched(resea
     assert not docs.seen and not searxng.asked
     with pytest.raises(GoalcrawlError, match="The sites are: larder"):
         client.research("Larder", sites=["lardr"])
+
+
+def test_a_report_on_several_sites_quotes_each_that_has_something_and_names_it(client, site):
+    def page(subject, text):
+        return html(subject, "".join(f"<h2>{subject} {n}</h2><p>{text.format(n)}</p>" for n in range(12)))
+
+    site.pages["/long/"] = page("Deleted snapshots", "Deleted snapshots of kind {} are kept for 14 days.")
+    site.pages["/short/"] = html("Cleaning", "<p>A snapshot that was deleted is kept for one week.</p>")
+    site.pages["/other/"] = page("Colours", "Theme {} follows the desktop.")
+    for name in ("long", "short", "other"):
+        client.index(site.url(f"/{name}/"), name=name)
+    result = client.research(GOAL, sites=["long", "short", "other"], max_tokens=700)
+    assert [passage.site for passage in result.passages[:2]] in (["long", "short"], ["short", "long"])
+    assert {passage.site for passage in result.passages} == {"long", "short"}
+    assert re.search(r"one week.\n\n\[\d\] short\n", result.report.markdown)
+    assert result.stats.tokens_returned <= 700
 
 
 def test_only_the_operators_own_urls_are_trusted(researcher, docs):

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from crawler.readers.text import shorten
@@ -23,6 +24,8 @@ from workers.models.results import Passage, Problem, Result, Stats
 from workers.pages.site_filter import find_site, site_named
 
 MIN_CRAWL_S = 3
+MIN_SITE_TOKENS = 200  # less holds hardly a sentence beside its source
+MIN_SITE_SCORE = 0.1  # of a site's best passage, for it to be quoted beside a site that answers
 RANKING_S = 15  # allowed after the time for reading has ended
 _BEST_FIRST: tuple[Verdict, ...] = ("answered", "uncertain", "not_found")
 
@@ -31,6 +34,8 @@ _BEST_FIRST: tuple[Verdict, ...] = ("answered", "uncertain", "not_found")
 class Evidence:
     question: str
     results: list[Result] = field(default_factory=list)
+    is_by_site: bool = False  # each result is that of one of the caller's sites
+    replaced: list[Result] = field(default_factory=list)  # by a second look with a larger budget
 
     @property
     def verdict(self) -> Verdict | None:
@@ -38,12 +43,21 @@ class Evidence:
         given = {result.verdict or "not_found" for result in self.results if _has_looked(result)}
         return next((verdict for verdict in _BEST_FIRST if verdict in given), None)
 
+    def is_quoted(self, result: Result) -> bool:
+        if not result.passages or result.verdict == "not_found":
+            return False
+        return not self.is_by_site or self.verdict != "answered" or result.passages[0].score >= MIN_SITE_SCORE
+
     @property
     def passages(self) -> list[Passage]:
-        """Best first, and each text once."""
-        found = (p for result in self.results if result.verdict != "not_found" for p in result.passages)
+        """Best first, and each text once. Sites take turns, so a cut from the end leaves some of each."""
+        found = [
+            (place * self.is_by_site, -passage.score, passage)
+            for result in filter(self.is_quoted, self.results)
+            for place, passage in enumerate(result.passages)
+        ]
         kept: list[Passage] = []
-        for passage in sorted(found, key=lambda passage: -passage.score):
+        for *_, passage in sorted(found, key=itemgetter(0, 1)):
             if not any(_repeats(passage, other) for other in kept):
                 kept.append(passage)
         return kept
@@ -76,7 +90,7 @@ def gather(
 ) -> list[Evidence]:
     """`share` is each question's tokens."""
     deadline = time.monotonic() + request.max_seconds
-    found = [Evidence(question) for question in questions]
+    found = [Evidence(question, is_by_site=bool(request.sites)) for question in questions]
     ranking: dict[str, Any] = {"max_tokens": share, "keywords": request.keywords, "precise": request.precise}
 
     def crawl(each: Evidence, url: str, seconds: float) -> tuple[Evidence, Request]:
@@ -94,11 +108,12 @@ def gather(
 
     if request.sites:
         asked = [crawl(each, url, request.max_seconds) for each in found for url in sources.live]
-        if sources.stored:
-            asked += [
-                (each, QueryRequest(goal=each.question, sites=sources.stored, **ranking)) for each in found
-            ]
-        _look_up(task, asked, deadline, is_trusted=is_trusted)
+        asked += [
+            (each, QueryRequest(goal=each.question, sites=(site,), **ranking))
+            for each in found
+            for site in sources.stored
+        ]
+        _look_up_by_site(task, asked, share, deadline, is_trusted=is_trusted)
         return found
     _look_up(task, list(map(search, found)), deadline, is_trusted=False)
     # A hit is often the right site and the wrong page.
@@ -119,7 +134,7 @@ def summed(results: Sequence[Result]) -> Stats:
         total.failures = dict(Counter(total.failures) + Counter(stats.failures))
         total.failed = _joined(total.failed, stats.failed)
         total.needs_js_urls = list(dict.fromkeys([*total.needs_js_urls, *stats.needs_js_urls]))
-        # Hits that found no room in a search's own text are nothing to a report.
+        # Hits that found no room in a search's own text do not matter to a report.
         problems = [problem for problem in stats.degraded if problem.code != "over_budget"]
         total.degraded = _joined(total.degraded, [*filter(None, [result.error]), *problems])
         if stats.stopped_because in ("max_seconds", "cancelled"):
@@ -127,12 +142,57 @@ def summed(results: Sequence[Result]) -> Stats:
     return total
 
 
+def _look_up_by_site(
+    task: TaskContext,
+    asked: Sequence[tuple[Evidence, Request]],
+    share: int,
+    deadline: float,
+    *,
+    is_trusted: bool,
+) -> None:
+    """Sites share a question's tokens. Where some have nothing, the others are asked again for theirs."""
+    started, sites = time.monotonic(), Counter(each.question for each, _ in asked)
+
+    def tokens_among(count: int) -> int:
+        return min(max(share // count, MIN_SITE_TOKENS), share)
+
+    first = [
+        (each, one.model_copy(update={"max_tokens": tokens_among(sites[each.question])}))
+        for each, one in asked
+    ]
+    results = _look_up(task, first, deadline, is_trusted=is_trusted)
+    quoted = [
+        (each, one, result)
+        for (each, one), result in zip(first, results, strict=True)
+        if each.is_quoted(result)
+    ]
+    sharers = Counter(each.question for each, _, _ in quoted)
+    if deadline - time.monotonic() < MIN_CRAWL_S or task.is_cancelled():
+        return
+    again = []
+    for each, one, result in quoted:
+        update: dict[str, float] = {"max_tokens": tokens_among(sharers[each.question])}
+        if isinstance(one, CrawlRequest):  # the pages that it has just read are not requested again
+            update["max_age"] = one.max_age + time.monotonic() - started + RANKING_S
+        if update["max_tokens"] > tokens_among(sites[each.question]):
+            again.append(
+                (each, result, children.start(task, one.model_copy(update=update), is_trusted=is_trusted))
+            )
+    fuller = children.collect(task, [job_id for _, _, job_id in again], deadline + RANKING_S)
+    for (each, result, _), second in zip(again, fuller, strict=True):
+        if each.is_quoted(second):
+            each.results[each.results.index(result)] = second
+            each.replaced.append(result)
+
+
 def _look_up(
     task: TaskContext, asked: Sequence[tuple[Evidence, Request]], deadline: float, *, is_trusted: bool
-) -> None:
+) -> list[Result]:
     job_ids = [children.start(task, request, is_trusted=is_trusted) for _, request in asked]
-    for (each, _), result in zip(asked, children.collect(task, job_ids, deadline + RANKING_S), strict=True):
+    results = children.collect(task, job_ids, deadline + RANKING_S)
+    for (each, _), result in zip(asked, results, strict=True):
         each.results.append(result)
+    return results
 
 
 def _has_looked(result: Result) -> bool:

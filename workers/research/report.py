@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ranking.layout import AI_FLAG
+from ranking.layout import AI_FLAG, CUT_MARK, whole_text
 from ranking.passages import Verdict
 from ranking.ranker import Ranker
 from workers.models.results import Page, Passage, Question, Report, Result
-from workers.models.text_form import page_note
+from workers.models.text_form import has_several_sites, page_note
 from workers.pages import budget
 from workers.research.writer import CODE, Statement
 
@@ -30,7 +30,7 @@ class Section:
 
 
 def fitted(ranker: Ranker, shell: Result, sections: Sequence[Section], pages: Mapping[str, Page]) -> Result:
-    """The longest section gives way first. `shell.report` holds all but the Markdown and the questions."""
+    """The longest section is shortened first. `shell.report` holds all but the Markdown and the questions."""
     result = shell.model_copy(deep=True)
 
     def drop() -> bool:
@@ -50,6 +50,8 @@ def fill(result: Result, sections: Sequence[Section], pages: Mapping[str, Page])
     """`pages` gives each passage's page by the passage's id."""
     cited = {passage.id: passage for each in sections for passage in _cited(each.entries)}
     numbers = {id: number for number, id in enumerate(cited, 1)}
+    names_sites = has_several_sites(pages[id] for id in cited)
+    notes = {id: _plain(page_note(pages[id], names_site=names_sites)) for id in cited}
 
     def citations(entries: Sequence[Passage | Statement]) -> list[int]:
         return sorted({numbers[passage.id] for passage in _cited(entries)})
@@ -61,12 +63,15 @@ def fill(result: Result, sections: Sequence[Section], pages: Mapping[str, Page])
             blocks.append("Passages were found, and the budget had no room for them.")
         elif section.verdict == "uncertain":
             blocks.append("These sources may not hold the answer.")
-        blocks += [_entry(entry, citations([entry])) for entry in section.entries]
+        blocks += [_entry(entry, citations([entry]), notes) for entry in section.entries]
     for heading, verdict in (("Nothing found", "not_found"), ("Could not be looked up", None)):
         if questions := [f"- {_plain(each.question)}" for each in sections if each.verdict == verdict]:
             blocks += [f"## {heading}", "\n".join(questions)]
     if cited:
-        blocks += ["## Sources", "\n".join(_source(numbers[id], cited[id], pages[id]) for id in cited)]
+        blocks += [
+            "## Sources",
+            "\n".join(_source(numbers[id], cited[id], pages[id], notes[id]) for id in cited),
+        ]
 
     asked = [
         Question(question=s.question, verdict=s.verdict, citations=citations(s.entries)) for s in sections
@@ -82,16 +87,24 @@ def _cited(entries: Sequence[Passage | Statement]) -> list[Passage]:
     return [p for entry in entries for p in (entry.passages if isinstance(entry, Statement) else [entry])]
 
 
-def _entry(entry: Passage | Statement, numbers: Sequence[int]) -> str:
+def _entry(entry: Passage | Statement, numbers: Sequence[int], notes: Mapping[str, str]) -> str:
     marks = "".join(f"[{number}]" for number in numbers)
     if isinstance(entry, Statement):
         return f"- {_plain(entry.text)} {marks}"
-    text = "\n".join(piece.strip("\n") for piece in (entry.prefix, entry.text, entry.suffix) if piece)
-    quoted = "\n".join(f"> {line}" if line else ">" for line in text.splitlines())
-    return f"{quoted}\n\n{marks}" + (f" {AI_FLAG}" if entry.addresses_ai else "")
+    lines = whole_text(entry.prefix, entry.text, entry.suffix).splitlines()
+    quoted = "\n".join(f"> {line}" if line else ">" for line in lines)
+    after = (
+        marks,
+        CUT_MARK if entry.cut_after else "",
+        notes[entry.id],
+        AI_FLAG if entry.addresses_ai else "",
+    )
+    return "\n\n".join(
+        filter(None, (CUT_MARK if entry.cut_before else "", quoted, " ".join(filter(None, after))))
+    )
 
 
-def _source(number: int, passage: Passage, page: Page) -> str:
+def _source(number: int, passage: Passage, page: Page, note: str) -> str:
     label = " > ".join(
         dict.fromkeys([*(passage.heading_path[:1] or [page.title]), *passage.heading_path[-1:]])
     )
@@ -100,7 +113,7 @@ def _source(number: int, passage: Passage, page: Page) -> str:
         f"<{address}>",
         _plain(label[:MAX_LABEL_CHARS]),
         f"id {passage.id}",
-        page_note(page),
+        note,
     )
     return f"{number}. " + " | ".join(filter(None, fields))
 

@@ -40,7 +40,7 @@ def research_topic(task: TaskContext, job_id: str) -> None:
     results = [result for each in found for result in each.results]
     if (first := results[0].error) and all(result.error for result in results):
         raise GoalcrawlError(first.code, first.message)
-    shell.stats = summed(results)
+    shell.stats = summed([*(result for each in found for result in each.replaced), *results])
     shell.stats.max_tokens = request.max_tokens
     verdicts = {each.verdict for each in found}
     shell.verdict = (verdicts.pop() if len(verdicts) == 1 else None) or "uncertain"
