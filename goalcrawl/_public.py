@@ -5,6 +5,7 @@ from goalcrawl.client import Client
 from goalcrawl.settings import Settings
 from workers.models.errors import BadRequest, GoalcrawlError, NotFound
 from workers.models.results import (
+    AbsentName,
     Attempt,
     Change,
     Decisions,
@@ -31,6 +32,7 @@ from workers.models.results import (
 )
 
 __all__ = [
+    "AbsentName",
     "Attempt",
     "BadRequest",
     "Change",

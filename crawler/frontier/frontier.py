@@ -11,6 +11,7 @@ from crawler.document import Document, Link
 from crawler.frontier.editions import LAST, preference
 from crawler.frontier.scope import Scope
 from crawler.indexes.listing import is_gateway, with_definitions
+from crawler.indexes.model import Index
 from crawler.indexes.queue import IndexQueue
 from crawler.items import Visit
 from crawler.readers.links import MAX_TEXT_CHARS
@@ -62,6 +63,7 @@ class Frontier:
 
     def __init__(self, scope: Scope, scorer: Scorer | None, max_depth: int | None) -> None:
         self.skipped: Counter[str] = Counter()
+        self.symbol_indexes: list[Index] = []
         self._scope = scope
         self._scorer = scorer
         self._max_depth = max_depth
@@ -113,6 +115,8 @@ class Frontier:
         if [link.url for link in index.links] == [visit.url]:  # it was a page after all
             self._closed.discard(self._key(visit.url))
         self._credit[visit.url] = 0
+        if index.symbols:
+            self.symbol_indexes.append(index)
         links = self._offer(index.links, 1, visit.url)
         sections = self._offer(index.sections, 1, visit.url)
         if self._scorer:

@@ -21,24 +21,21 @@ def read_packages(body: bytes, url: str) -> Index:
     }
     links = [Link(folder + "package-summary.html", name) for name, folder in folders.items()]
     folders[UNNAMED_PACKAGE] = root
+    known = list(folders)  # the names of packages and then of types, for the index of members to list too
     files = [
-        IndexFile(root + "type-search-index.js", partial(_read_types, folders=folders)),
-        IndexFile(root + "member-search-index.js", partial(_read_members, folders=folders)),
+        IndexFile(root + "type-search-index.js", partial(_read_types, folders=folders, known=known)),
+        IndexFile(root + "member-search-index.js", partial(_read_members, folders=folders, known=known)),
     ]
     return Index(links, files=files)
 
 
-def _read_types(body: bytes, url: str, folders: dict[str, str]) -> Index:
-    return Index(
-        [
-            Link(f"{folders[entry['p']]}{entry['l']}.html", entry["l"], entry["p"])
-            for entry in _entries(body)
-            if entry.get("p") in folders
-        ]
-    )
+def _read_types(body: bytes, url: str, folders: dict[str, str], known: list[str]) -> Index:
+    types = [(entry["p"], entry["l"]) for entry in _entries(body) if entry.get("p") in folders]
+    known += [f"{package}.{name}" for package, name in types]
+    return Index([Link(f"{folders[package]}{name}.html", name, package) for package, name in types])
 
 
-def _read_members(body: bytes, url: str, folders: dict[str, str]) -> Index:
+def _read_members(body: bytes, url: str, folders: dict[str, str], known: list[str]) -> Index:
     """One section for each class, whose text is the names of its members."""
     members: dict[tuple[str, str], dict[str, None]] = {}
     for entry in _entries(body):
@@ -48,7 +45,11 @@ def _read_members(body: bytes, url: str, folders: dict[str, str]) -> Index:
         sections=[
             Link(f"{folders[package]}{name}.html", name, " ".join(names))
             for (package, name), names in members.items()
-        ]
+        ],
+        symbols=lambda: [
+            *known,
+            *(f"{package}.{owner}.{name}" for (package, owner), names in members.items() for name in names),
+        ],
     )
 
 

@@ -1,6 +1,6 @@
 """What every kind of index file is read into."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from crawler.document import Link
@@ -25,6 +25,8 @@ class Index:
     # Names of functions and the like. There are too many to make a link of each, and only exact ones tell.
     names: Callable[[Wanted], list[Link]] | None = None
     files: Sequence["IndexFile"] = ()  # further index files that this one leads to
+    # The qualified name of every documented symbol, from an index that is known to list them all.
+    symbols: Callable[[], Iterable[str]] | None = None
 
 
 @dataclass(frozen=True, slots=True)

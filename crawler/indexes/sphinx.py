@@ -28,6 +28,7 @@ def read_search_index(body: bytes, url: str, suffix: str) -> Index:
     if literal[1:2].isalpha():  # before Sphinx 5, keys were not quoted
         literal = _STRING_OR_BARE_KEY.sub(lambda match: match[1] or b'"%s"' % match[2], literal)
     data = from_json(literal)
+    symbols = [name for _, name in _objects(data)]
     root = urljoin(url, ".")
     pages = [root + _path(name, suffix) for name in data["docnames"]]
     links = [
@@ -41,6 +42,7 @@ def read_search_index(body: bytes, url: str, suffix: str) -> Index:
         links,
         words=_words(pages, [data["terms"], data.get("titleterms", {})]),
         names=lambda wanted: [Link(pages[page], name) for page, name in _names(data, wanted)],
+        symbols=lambda: symbols,
     )
 
 
@@ -53,12 +55,15 @@ def _path(name: str, suffix: str) -> str:
 def _names(data: dict[str, Any], wanted: Wanted) -> Iterator[tuple[int, str]]:
     if entries := data.get("indexentries"):  # which name every object too
         yield from ((place[0], name) for name in filter(wanted, entries) for place in entries[name])
-        return
+    else:
+        yield from ((page, name) for page, name in _objects(data) if wanted(name))
+
+
+def _objects(data: dict[str, Any]) -> Iterator[tuple[int, str]]:
     for prefix, objects in data.get("objects", {}).items():
         # Before Sphinx 4.3, a prefix's objects were keyed by name.
         rows = ([*row, name] for name, row in objects.items()) if isinstance(objects, dict) else objects
-        names = ((row[0], f"{prefix}.{row[-1]}".lstrip(".")) for row in rows)
-        yield from ((page, name) for page, name in names if wanted(name))
+        yield from ((row[0], f"{prefix}.{row[-1]}".lstrip(".")) for row in rows)
 
 
 def _words(pages: list[str], tables: list[dict[str, Any]]) -> WordIndex:

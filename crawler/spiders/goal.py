@@ -25,6 +25,7 @@ class GoalConfig:
     leads: Sequence[str] = ()  # stored pages that seem to answer, best first
     follows_weak_links: bool = False  # until the goal is answered or a budget ends
     enough_urls: int | None = None  # for a map, which wants to know of pages rather than read them
+    failed: Sequence[str] = ()  # pages that an earlier crawl could not read, and that are not tried again
 
 
 class GoalSpider(PageSpider):
@@ -38,6 +39,8 @@ class GoalSpider(PageSpider):
         super().__init__(config, store)
         self.goal = goal
         self.frontier = Frontier(goal.scope, goal.scorer, goal.max_depth)
+        for url in goal.failed:
+            self.frontier.mark_read(url)
         self.start_visit = Visit(goal.scope.start_url, score=1.0)
         self._seen = {page_key(self.start_visit.url)}
 

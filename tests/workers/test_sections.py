@@ -1,13 +1,16 @@
 """Reading by section, and going on from an earlier result."""
 
+import json
 from itertools import pairwise
 
 import pytest
 
+from crawler.indexes.sphinx import read_search_index
 from goalcrawl import BadRequest
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL
-from tests.support.site import html
+from tests.support.site import Reply, html
 from workers.pages.docs_version import docs_version
+from workers.retrieval.lookup import absent_from_indexes
 
 BIRDS = ["swallows", "herons", "ducks", "geese", "swans", "owls"]
 NESTS = "Where do birds nest?"
@@ -87,8 +90,10 @@ def test_more_repeats_no_text_and_requests_no_page(client, site, command):
 
 
 def test_more_takes_a_crawl_on_to_new_pages(client, docs):
-    docs.pages["/docs/"] += '<a href="gone.html">Deleted snapshots kept</a>'
-    first = client.crawl(docs.url("/docs/"), GOAL, max_pages=2, max_age=0)
+    links = {"gone.html": "How long deleted snapshots are kept", "snapshots.html": "Snapshots"}
+    docs.pages["/docs/"] = html("Larder manual", "Larder copies folders into a vault.", links)
+    first = client.crawl(docs.url("/docs/"), GOAL, max_pages=3, max_age=0)
+    assert "/docs/gone.html" in docs.paths()
     assert ANSWER not in first.text()
     second = client.crawl(more=first.more, keywords=["trash"])
     assert ANSWER in second.passages[0].text
@@ -120,3 +125,31 @@ def test_passages_name_their_site_and_version_where_there_are_several(client, si
 )
 def test_versions_come_from_titles_and_folders(url, title, version):
     assert docs_version(url, title) == version
+
+
+def test_a_name_that_the_symbol_index_lacks_is_said_to_be_absent(client, site):
+    index = {
+        "docnames": ["api"],
+        "titles": ["API"],
+        "terms": {"merg": 0, "keep_dots": 0},
+        "objects": {"paths": [[0, 0, 1, "", "merge"], [0, 0, 1, "", "split"]]},
+    }
+    scripts = (
+        '<script src="_static/documentation_options.js"></script><script src="_static/doctools.js"></script>'
+    )
+    site.pages["/"] = html("Paths", scripts + "<p>Welcome.</p>", {"api.html": "API"})
+    site.pages["/searchindex.js"] = Reply(f"Search.setIndex({json.dumps(index)})")
+    definition = '<dl><dt id="paths.merge">paths.merge(a, b)</dt><dd>Merges all paths.</dd></dl>'
+    site.pages["/api.html"] = html("API", definition)
+
+    crawled = client.crawl(site.url(), "paths.merge_all()")
+    assert crawled.verdict == "not_found"
+    assert "paths.merge_all is not in the site's symbol index. Nearest > paths.merge" in crawled.text()
+    assert "paths.merge_all is on no stored page" in client.query("paths.merge_all").text()
+    found = client.query("paths.merge")
+    assert (found.verdict, found.absent) == ("answered", [])
+
+    indexes = [read_search_index(json.dumps(index).encode(), site.url(), ".html")]
+    for goal in ("keep_dots", "--dry-run", "my_path.split", "Why does my_helper fail on long paths?"):
+        assert not absent_from_indexes(goal, indexes)
+    assert absent_from_indexes("Is there something like paths.tidy for long names?", indexes)

@@ -26,6 +26,7 @@ from workers.pages import budget
 from workers.pages.snapshots import PageSnapshot
 from workers.pages.steps import with_skipped
 from workers.pages.unshown import unshown
+from workers.retrieval.lookup import confirmed
 
 
 class JobRanker:
@@ -88,6 +89,9 @@ class JobRanker:
         if isinstance(request, FetchRequest) and not self.cascade:
             return self._in_order(shell, request, around)
         shell.links = walk.unread
+        shell.absent = confirmed(
+            walk.absent, (each for page in self.snapshots.values() for each in page.candidates())
+        )
         return self._with_passages(shell)
 
     def _shell(self, stats: Stats) -> Result:

@@ -30,6 +30,7 @@ from workers.models.requests import (
 )
 from workers.models.results import Link
 from workers.pages.steps import storable
+from workers.retrieval.lookup import absent_from_indexes
 
 UNREAD_LINKS = 3
 
@@ -58,17 +59,19 @@ def run_crawl(
     store: GoalStore,
     leads: Sequence[str] = (),
     jev: Jev | None = None,
+    failed: Sequence[str] = (),
 ) -> CrawlSummary:
     if isinstance(request, FetchRequest | LinksRequest):
         listed = run_spider(UrlListSpider, config, store, start_urls(request))
         if listed.unfinished:  # the caller named these, so the result must say what became of them
             store.save([FailedItem(visit, Abandoned(visit.url)) for visit in listed.unfinished])
         return CrawlSummary(stopped_because=listed.outcome.result())
-    spider = run_spider(GoalSpider, config, store, _goal_config(request, leads, jev))
+    spider = run_spider(GoalSpider, config, store, replace(_goal_config(request, leads, jev), failed=failed))
     unread = spider.frontier.best_unread(request.limit if isinstance(request, MapRequest) else UNREAD_LINKS)
     return CrawlSummary(
         stopped_because=spider.outcome.result(),
         skipped=dict(spider.frontier.skipped),
+        absent=absent_from_indexes(request.goal or "", spider.frontier.symbol_indexes),
         unread=[
             Link(
                 url=storable(link.url.partition("#")[0]),

@@ -7,16 +7,18 @@ from workers.jobs.state import JobState
 from workers.models.durations import LONGEST
 from workers.models.errors import BadRequest
 from workers.models.requests import MAX_PAGES, CrawlRequest, FetchRequest, QueryRequest, checked
-from workers.models.results import Passage, Result
+from workers.models.results import Result
 
 R = TypeVar("R", bound=CrawlRequest | FetchRequest | QueryRequest)
 
 _OWN_OPTIONS = {"more", "max_tokens", "max_pages", "max_seconds", "scorer", "max_decision_usd"}
 
 
-def continued(request: R, earlier: Record) -> tuple[R, list[Passage]]:
-    """The request with what it leaves unsaid taken from the earlier one, and the passages returned so far."""
+def continued(request: R, earlier: Record) -> tuple[R, JobState]:
+    """The request with what it leaves unsaid taken from the earlier one, and the new job's state."""
     result = _result_to_go_on_from(earlier, request.kind)
+    state = JobState.of(earlier)
+    failed = [*(state.failed or ()), *(problem.url for problem in result.stats.failed if problem.url)]
     inherited = {name: value for name, value in earlier.request.items() if name not in _OWN_OPTIONS}
     options = inherited | request.model_dump(mode="json", exclude_defaults=True)
     if options["goal"] != earlier.request["goal"] and not request.questions:
@@ -26,12 +28,13 @@ def continued(request: R, earlier: Record) -> tuple[R, list[Passage]]:
         age = (earlier.now - earlier.created_at).total_seconds() + earlier.request["max_age"] + 60
         options["max_age"] = min(age, LONGEST.total_seconds())
     if isinstance(request, FetchRequest) and not request.urls:
-        failed = {problem.url for problem in result.stats.failed}
         options["urls"] = [url for url in options["urls"] if url not in failed]
     if isinstance(request, CrawlRequest):
         # The crawl passes its earlier pages again, in the store, on its way to new ones.
         options["max_pages"] = min(request.max_pages + result.stats.pages_read, MAX_PAGES)
-    return checked(type(request), **options), [*(JobState.of(earlier).shown or ()), *result.passages]
+    return checked(type(request), **options), JobState(
+        shown=[*(state.shown or ()), *result.passages], failed=failed
+    )
 
 
 def _result_to_go_on_from(earlier: Record, kind: str) -> Result:

@@ -45,7 +45,7 @@ def submit(
         db = transaction.db
         state = JobState()
         if isinstance(request, CrawlRequest | FetchRequest | QueryRequest) and request.more:
-            request, state.shown = continued(request, get(db, request.more))
+            request, state = continued(request, get(db, request.more))
         if isinstance(request, SearchRequest | ResearchRequest) and context.options.remote.tavily is None:
             # Whoever has turned Tavily off must not reach it through a worker with other settings.
             allowed = tuple(name for name in request.providers if name != "tavily")

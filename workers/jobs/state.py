@@ -13,6 +13,7 @@ from store.rows import Record
 from workers.models.errors import GoalcrawlError
 from workers.models.requests import FetchRequest
 from workers.models.results import (
+    AbsentName,
     Attempt,
     Decisions,
     Link,
@@ -30,6 +31,7 @@ class CrawlSummary(BaseModel):
     stopped_because: StopReason
     skipped: dict[str, int] = {}
     unread: list[Link] = []
+    absent: list[AbsentName] = []
 
 
 class Spending(Decisions):
@@ -68,6 +70,7 @@ class JobState(BaseModel):
     crawled_at: float | None = None  # for a repeated result, the Unix time of the crawl that it repeats
     around: Passage | None = None  # the passage that a fetch reads around
     shown: list[Passage] | None = None  # with `more`: the passages of the earlier results
+    failed: list[str] | None = None  # with `more`: the URLs that the earlier jobs could not read
     home: tuple[str, str] | None = None  # where a site's start URL led, and that page's folder
     throttle: ThrottleState | None = None  # as the last slice of an index left it
     stalled_slices: int = 0  # in a row, in which the host asked for a pause and gave no page

@@ -62,6 +62,14 @@ class Section(Model):
     """In the page's Markdown: of its best passage, or in an outline of its heading."""
 
 
+class AbsentName(Model):
+    """A name in the goal that the site's symbol index lacks, or for a `query` every stored page."""
+
+    name: str
+    similar: list[str] = []
+    """The nearest names that the index has."""
+
+
 class Window(Model):
     """Which part of a page's Markdown a `fetch` without a goal returned."""
 
@@ -201,6 +209,7 @@ class ResultData(Model):
     """Those cited."""
     links: list[Link] = []
     """What `links`, `map` and `search` found. After a crawl without an answer, the best unread links."""
+    absent: list[AbsentName] = []
     sections: list[Section] = []
     """The next-best headings, or with `outline` all of them."""
     more: Occasional[str] = None

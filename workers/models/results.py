@@ -5,6 +5,7 @@ from typing import Literal
 
 from crawler.items import Source
 from ranking.passages import Verdict
+from workers.models.result_data import AbsentName as AbsentName
 from workers.models.result_data import Attempt as Attempt
 from workers.models.result_data import Decisions as Decisions
 from workers.models.result_data import Link as Link

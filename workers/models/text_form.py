@@ -10,6 +10,7 @@ from workers.models.durations import in_words
 from workers.models.result_data import Link, Page, Passage, ResultData, Searched, Section, SiteHealth
 
 MAX_LINE_CHARS = 240
+MIN_TOKENS_FOR_SIMILAR = 500
 MIN_LINK_SCORE = 0.1  # an unread link that is less likely tells nothing
 
 STOPS = {
@@ -24,7 +25,9 @@ STOPS = {
 def render(result: ResultData) -> str:
     if result.error:
         return f"Job {result.id} failed: {result.error.message}"
-    ending = "\n".join(filter(None, [*_remarks(result), _outcome(result), _footer(result)]))
+    ending = "\n".join(
+        filter(None, [*_absences(result), *_remarks(result), _outcome(result), _footer(result)])
+    )
     if result.report:
         return f"{result.report.markdown}\n\n{ending}"
     shows_links = result.kind in ("links", "map") or (result.kind == "search" and not result.passages)
@@ -136,6 +139,14 @@ def _outline(result: ResultData) -> Iterator[str]:
         yield from map(outline_line, sections)
     if result.sections and result.sections[0].id:
         yield "Read a section with fetch around=ID."
+
+
+def _absences(result: ResultData) -> Iterator[str]:
+    where = "on no stored page" if result.kind == "query" else "not in the site's symbol index"
+    for absent in result.absent:
+        has_room = absent.similar and not 0 < result.stats.max_tokens < MIN_TOKENS_FOR_SIMILAR
+        similar = f" Nearest > {', '.join(absent.similar)}" if has_room else ""
+        yield f"Absent: {_line(absent.name, 60)} is {where}.{similar}"
 
 
 def _remarks(result: ResultData) -> Iterator[str]:

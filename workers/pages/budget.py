@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from ranking.cascade import NEXT_SECTIONS, Cascade
+from ranking.definitions import is_lookup
 from ranking.passages import Excerpt, Selection, Verdict
 from ranking.ranker import Ranker
 from workers.models.results import Page, Passage, Problem, Result
@@ -14,6 +15,7 @@ _SAMPLE_CHARS = 500
 _SLACK = 8  # for the figures of the last line, which change after the count
 _TOKENS_FOR_A_SECTION = 250  # of the budget, for each next-best section that is listed
 _SECTION_LINE_TOKENS = 15
+_NEAR_MISS_TOKENS = 500  # to show what a site has in place of a name that it lacks
 
 
 def fit(ranker: Ranker, max_tokens: int, shell: Result, fill: Callable[[int], Result]) -> Result:
@@ -73,14 +75,22 @@ def with_passages(
     if is_stored and sections and shell.is_finished:
         shell = shell.model_copy(update={"more": shell.id})
 
+    is_absent = _asks_only_for_absent_names(shell)
+    verdict = "not_found" if is_absent else verdict
+
     def fill(room: int) -> Result:
-        selection = choose(room and max(room - sections * _SECTION_LINE_TOKENS, 1))
+        room = room and max(room - sections * _SECTION_LINE_TOKENS, 1)
+        selection = choose(min(room or _NEAR_MISS_TOKENS, _NEAR_MISS_TOKENS) if is_absent else room)
         result = _filled(shell, replace(selection, verdict=verdict or selection.verdict), pages)
         if shell.is_finished:
             result.sections = [section_of(each, has_id=is_stored) for each in selection.sections[:sections]]
         return result
 
     return fit(ranker, max_tokens, shell.model_copy(update={"verdict": "answered", "links": []}), fill)
+
+
+def _asks_only_for_absent_names(shell: Result) -> bool:
+    return is_lookup(shell.goal or "", [each.name for each in shell.absent])
 
 
 def _filled(shell: Result, selection: Selection, pages: Mapping[str, Page]) -> Result:

@@ -36,7 +36,8 @@ def crawl_pages(task: TaskContext, job_id: str) -> None:
         has_verdicts=isinstance(request, CrawlRequest),
     )
     jev = Jev.chosen_by(request, context.options.remote, PostgresScorerBudget(context.database, job.id))
-    summary = run_crawl(request, config, store, JobState.of(job).leads or (), jev)
+    state = JobState.of(job)
+    summary = run_crawl(request, config, store, state.leads or (), jev, state.failed or ())
     with context.transaction() as transaction:
         visits.drop_open(transaction.db, job.id)
         JobState(summary=summary).save(transaction.db, job.id)

@@ -13,6 +13,7 @@ from workers.pages import budget, steps
 from workers.pages.site_filter import resolve_all
 from workers.pages.site_health import site_warnings
 from workers.retrieval.cataloguing import catch_up
+from workers.retrieval.lookup import absent_from_store, confirmed
 from workers.retrieval.query import retrieve
 from workers.tasks import registry
 
@@ -46,6 +47,8 @@ def query_store(task: TaskContext, job_id: str) -> None:
         degraded=found.degraded,
     )
     shell = Result(id=job.id, kind="query", status="done", goal=request.goal, stats=stats)
+    if found.corpus and not is_behind:
+        shell.absent = confirmed(absent_from_store(goal.text, found.corpus), found.candidates)
     shown = JobState.of(job).shown or ()
     result = budget.with_passages(
         context.ranker, found.ranked(context, goal, shown), request.max_tokens, shell, found.pages

@@ -1,0 +1,45 @@
+"""Names that a goal asks about and that a site does not have."""
+
+from collections.abc import Iterable, Sequence
+
+from crawler.indexes.model import Index
+from crawler.indexes.symbols import missing_symbol
+from crawler.readers.text import one_line, shorten
+from ranking.definitions import find_definitions, is_lookup, symbols_in
+from ranking.passages import Candidate, Corpus
+from ranking.text.terms import terms
+from workers.models.results import AbsentName
+from workers.pages.steps import storable
+
+MAX_NAME_CHARS = 80
+
+
+def absent_from_indexes(goal: str, indexes: Sequence[Index]) -> list[AbsentName]:
+    """In a longer question, only a member of a known module or class counts: the rest may be the caller's."""
+    names, absent = symbols_in(goal), []
+    for name in names:
+        found = [missing_symbol(index, name) for index in indexes]
+        if found and all(found) and found[0] and (found[0].has_known_owner or is_lookup(goal, names)):
+            similar = [storable(shorten(one_line(each), MAX_NAME_CHARS)) for each in found[0].similar]
+            absent.append(AbsentName(name=name, similar=similar))
+    return absent
+
+
+def absent_from_store(goal: str, corpus: Corpus) -> list[AbsentName]:
+    """The names of a lookup that no stored passage has."""
+    names = symbols_in(goal)
+    if not is_lookup(goal, names):
+        return []
+    wholes = {name: whole for name in names for whole in terms(name)[:1]}
+    return [AbsentName(name=name) for name, whole in wholes.items() if not corpus.frequencies.get(whole)]
+
+
+def confirmed(absent: Iterable[AbsentName], candidates: Iterable[Candidate]) -> list[AbsentName]:
+    """Without the names that the passages define or spell out after all."""
+    passages = list(candidates) if (names := list(absent)) else []
+    return [
+        each
+        for each in names
+        if not any(each.name in passage.text for passage in passages)
+        and not find_definitions(each.name, passages)
+    ]
