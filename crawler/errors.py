@@ -1,5 +1,7 @@
 """Why a URL gave no page."""
 
+import math
+
 
 class CrawlError(Exception):
     """A URL that failed. `code` is stable, and the message names the cause and the remedy."""
@@ -9,7 +11,7 @@ class CrawlError(Exception):
         self.code = code
         self.message = message
         self.url = url
-        self.retry_after_s = retry_after_s  # how long the host wants no request
+        self.retry_after_s = math.ceil(retry_after_s) or None  # how long the host wants no request
 
 
 class Skipped(CrawlError):
@@ -40,9 +42,10 @@ class Transient(Unavailable):
 class Abandoned(CrawlError):
     """The crawl, or this slice of it, ended first. The URL counts as neither read nor failed."""
 
-    def __init__(self, url: str, retry_after_s: float = 0) -> None:
+    def __init__(self, url: str, wait_s: float = 0) -> None:
         message = "The job ended before the page arrived. Allow it more seconds."
-        super().__init__("abandoned", message, url, retry_after_s)
+        super().__init__("abandoned", message, url)
+        self.wait_s = wait_s  # until the host's next turn
 
 
 class Crashed(CrawlError):

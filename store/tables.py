@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 
@@ -217,6 +217,7 @@ visits = Table(
     Column("version_id", ForeignKey("versions.id", ondelete="SET NULL"), index=True),
     Column("code", Text),
     Column("message", Text),
+    Column("retry_after_s", Integer),
     UniqueConstraint("job_id", "key"),
     Index("ix_visits_frontier", "job_id", "state", "depth", "id"),
     Index("ix_visits_family", "job_id", "family", "id", postgresql_where=text("family IS NOT NULL")),

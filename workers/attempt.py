@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from store.database import DATABASE_ERRORS, explain
 from workers.context import Interrupted, TaskContext
 from workers.jobs import lifecycle
-from workers.models.errors import EXPLAINED, GoalcrawlError
+from workers.models.errors import EXPLAINED, GoalcrawlError, public_error
 from workers.tasks import registry
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def attempt(task: TaskContext) -> Outcome:
 def fail(task: TaskContext, error: GoalcrawlError) -> Outcome:
     log.warning("%s(%s) failed as %s. %s", task.row.name, task.row.subject, error.code, error.message)
     if task.row.job_id:
-        lifecycle.fail(task.context, task.row.job_id, error.code, error.message)
+        lifecycle.fail(task.context, task.row.job_id, error)
     return Outcome("failed", error)
 
 
@@ -72,7 +72,7 @@ def _call(task: TaskContext) -> GoalcrawlError | None:
             raise
         return GoalcrawlError(problem.code, problem.message)
     except EXPLAINED as error:
-        return GoalcrawlError(error.code, error.message)
+        return public_error(error)
     except Exception as error:  # a bug must end the job, not the worker
         if row.job_id and not lifecycle.exists(task.context, row.job_id):  # `forget` deleted it meanwhile
             return None

@@ -6,6 +6,7 @@ must see the resolved address of each socket.
 
 import asyncio
 import errno
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -60,7 +61,9 @@ class GuardedHandler(BaseDownloadHandler):
         except HostBusy as busy:
             if self._config.is_batch:
                 raise Abandoned(request.url, busy.wait_s) from None
-            message = f"{host_of(request.url)} asks for a pause of {busy.wait_s:.0f} s. Try after that."
+            message = (
+                f"{host_of(request.url)} asks for a pause of {math.ceil(busy.wait_s)} s. Try after that."
+            )
             raise Unavailable("rate_limited", message, request.url, busy.wait_s) from None
         finally:
             self._timeouts.pop(request, None)

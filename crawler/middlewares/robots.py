@@ -64,7 +64,7 @@ class RobotsMiddleware(Middleware):
             if isinstance(error, Unavailable) and error.code not in ("dns", "unreachable", "rate_limited"):
                 # Section 2.3.1.4: while robots.txt is unreachable, the whole site is off limits.
                 message = f"robots.txt could not be read, so the site is off limits for now. {error.message}"
-                raise Unavailable("robots_unreachable", message, origin, error.retry_after_s) from None
+                raise Unavailable("robots_unreachable", message, origin, error.retry_after_s or 0) from None
             if error.code != "redirect_loop":  # section 2.3.1.2 counts that as no file
                 raise
             body = b""

@@ -68,4 +68,4 @@ class SiteScheduler(ReleasingScheduler[SiteSpider]):
             self._finished += 1
             if isinstance(item, FailedItem) and isinstance(item.error, Abandoned):
                 self._is_interrupted = True
-                self.spider.resume_after_s = max(self.spider.resume_after_s, item.error.retry_after_s)
+                self.spider.resume_after_s = max(self.spider.resume_after_s, item.error.wait_s)

@@ -49,7 +49,7 @@ def explained(method: Callable[Concatenate[C, P], T]) -> Callable[Concatenate[C,
 
 def or_raise(result: Result) -> Result:
     if result.error:
-        raise GoalcrawlError(result.error.code, result.error.message)
+        raise GoalcrawlError(result.error.code, result.error.message, result.error.retry_after_s)
     return result
 
 

@@ -22,6 +22,8 @@ _STATUSES = {
     "body_too_large": 413,
     "unknown_host": 421,
     "rate_limit": 429,
+    "rate_limited": 429,
+    "http_429": 429,
     "busy": 429,
     "internal": 500,
     "store_unavailable": 503,
@@ -37,8 +39,7 @@ _FIRECRAWL_STATUSES = {"robots": 403, "timeout": 408, "abandoned": 408}
 
 class TryLater(GoalcrawlError):
     def __init__(self, code: str, message: str, seconds: int) -> None:
-        super().__init__(code, f"{message} Try again in {seconds} s.")
-        self.seconds = seconds
+        super().__init__(code, f"{message} Try again in {seconds} s.", seconds)
 
 
 class Fault(BaseModel):
@@ -62,8 +63,8 @@ def error_response(error: GoalcrawlError, path: str) -> Response:
         status = _FIRECRAWL_STATUSES.get(error.code, 400 if status == 422 else status)
         body = {"success": False, "code": error.code, "error": error.message}
     headers = {}
-    if status in (429, 503):
-        headers["Retry-After"] = str(error.seconds if isinstance(error, TryLater) else 5)
+    if error.retry_after_s or status in (429, 503):
+        headers["Retry-After"] = str(error.retry_after_s or 5)
     if status == 401:  # to Basic, a browser answers by asking for the token itself
         headers["WWW-Authenticate"] = "Bearer" if path.startswith(API_PREFIXES) else 'Basic realm="goalcrawl"'
     return Response(json.dumps(body), status, headers, "application/json")

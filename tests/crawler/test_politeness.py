@@ -71,7 +71,10 @@ def test_retry_after_is_waited_for(client, site):
 
 def test_a_long_retry_after_is_reported_at_once(client, site):
     site.pages["/"] = Reply(status=429, headers={"Retry-After": "600"})
-    assert "600 s" in error_of(client, site.url()).message
+    first, second = error_of(client, site.url()), error_of(client, site.url("/other"))
+    assert first.code == second.code == "rate_limited"
+    assert 500 < second.retry_after_s <= first.retry_after_s <= 600
+    assert f"{first.retry_after_s} s" in first.message
     assert site.paths() == ["/"]
 
 

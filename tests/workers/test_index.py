@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from crawler.download import handler
 from crawler.schedulers import site as site_scheduler
 from goalcrawl import BadRequest, GoalcrawlError, NotFound
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
@@ -11,6 +12,7 @@ from tests.support.site import Reply, html, redirect
 from workers.crawling import site_store
 from workers.jobs import maintenance
 from workers.tasks import embed as embed_task
+from workers.tasks import index as index_task
 
 PAGES = len(manual())
 
@@ -150,6 +152,36 @@ def test_the_spider_waits_while_ranking_is_behind(client, site, monkeypatch):
     job = client.index(site.url(), wait=0)
     until(lambda: client.result(job.id).progress.pages_unranked > 5)
     assert client.result(job.id, wait=2).stats.pages_fetched < 60
+
+
+def test_a_site_that_wants_pauses_holds_no_thread_meanwhile(client, make_site, sql):
+    slow = make_site()
+    slow.pages = {**manual(), "/robots.txt": "User-agent: *\nCrawl-delay: 600"}
+    client.index(slow.url("/docs/"), wait=0)
+    until(lambda: sql("SELECT 1 FROM tasks WHERE name = 'index' AND lease IS NULL AND run_at > now()"))
+    assert len(slow.seen) == 2
+    assert sql("SELECT 1 FROM visits WHERE state = 'open'") == []
+
+
+def test_an_index_ends_although_its_host_asks_for_pauses_for_ever(client, site, monkeypatch):
+    monkeypatch.setattr(handler, "BATCH_MAX_WAIT_S", 0.1)
+    monkeypatch.setattr(index_task, "MAX_STALLED_SLICES", 2)
+    site.pages = {"/robots.txt": "", "/": html("Home", "", {f"/{number}": "Page" for number in range(50)})}
+    site.fallback = Reply(status=429, headers={"Retry-After": "1"})
+    result = client.result(client.index(site.url(), sitemaps="skip", wait=0).id, wait=60)
+    assert sum(result.stats.failures.values()) == 50
+    assert len(site.seen) < 20
+
+
+def test_sitemaps_count_against_the_budget_and_missing_ones_are_no_pages(client, docs):
+    maps = [f"/maps/{number}.xml" for number in range(200)]
+    docs.pages |= {"/sitemap.xml": sitemap(docs, *maps, index=True), **dict.fromkeys(maps, sitemap(docs))}
+    stats = client.index(docs.url("/docs/"), max_pages=20, wait_for_vectors=False).stats
+    assert (stats.pages_read, stats.stopped_because) == (PAGES, "max_pages")
+    assert len(docs.seen) == 1 + PAGES + 20
+    docs.seen.clear()
+    stats = client.crawl(docs.url("/docs/"), GOAL, max_pages=5, no_store=True).stats
+    assert stats.pages_fetched == sum(seen.status == 200 for seen in docs.seen) < 5
 
 
 def test_a_recrawl_downloads_and_embeds_only_what_changed(client, docs, sql):

@@ -205,4 +205,5 @@ def _nothing_read(stats: Stats, request: LiveRequest) -> GoalcrawlError:
             "timeout", f"{url} was not read within {request.max_seconds:g} s. Allow more seconds."
         )
     first, others = stats.failed[0], len(stats.failed) - 1
-    return GoalcrawlError(first.code, first.message + (f" The other {others} failed too." if others else ""))
+    message = first.message + (f" The other {others} failed too." if others else "")
+    return GoalcrawlError(first.code, message, first.retry_after_s)

@@ -13,7 +13,7 @@ from store.rows import Record
 from workers.context import AppContext
 from workers.jobs.continuation import continued
 from workers.jobs.state import JobState
-from workers.models.errors import BadRequest, NotFound
+from workers.models.errors import BadRequest, GoalcrawlError, NotFound
 from workers.models.requests import (
     CrawlRequest,
     FetchRequest,
@@ -148,12 +148,15 @@ def cite(db: Connection, passages: Sequence[Passage]) -> None:
     jobs.cite(db, [(page_key(passage.url), passage.model_dump()) for passage in passages])
 
 
-def fail(context: AppContext, job_id: str, code: str, message: str) -> None:
+def fail(context: AppContext, job_id: str, error: GoalcrawlError) -> None:
     with context.transaction() as transaction:
         if job := jobs.get(transaction.db, job_id):
             result = _blank(transaction.db, job)
             result.stats, _ = steps.stored_stats(transaction.db, job_id, are_named=True)
-            result.status, result.error = "failed", Problem(code=code, message=steps.storable(message))
+            result.status = "failed"
+            result.error = Problem(
+                code=error.code, message=steps.storable(error.message), retry_after_s=error.retry_after_s
+            )
             if job.site_id and not job.finished_at:
                 site = sites.set_state(transaction.db, job.site_id, "failing", result.error.message)
                 result.site_health = SiteHealth.model_validate(site, from_attributes=True)

@@ -11,13 +11,14 @@ from store.errors import StoreError
 class GoalcrawlError(Exception):
     """`code` is stable, and the message names the cause and the remedy."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, retry_after_s: int | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
+        self.retry_after_s = retry_after_s  # if a site has asked for a pause
 
-    def __reduce__(self) -> tuple[type["GoalcrawlError"], tuple[str, str]]:
-        return type(self), (self.code, self.message)
+    def __reduce__(self) -> tuple[type["GoalcrawlError"], tuple[str, str, int | None]]:
+        return type(self), (self.code, self.message, self.retry_after_s)
 
 
 class BadRequest(GoalcrawlError):
@@ -37,5 +38,9 @@ def translated() -> Iterator[None]:
     try:
         yield
     except (CrawlError, RankingError, StoreError) as error:
-        kind = BadRequest if error.code.startswith("bad_") else GoalcrawlError
-        raise kind(error.code, error.message) from None
+        raise public_error(error) from None
+
+
+def public_error(error: GoalcrawlError | CrawlError | RankingError | StoreError) -> GoalcrawlError:
+    kind = BadRequest if error.code.startswith("bad_") else GoalcrawlError
+    return kind(error.code, error.message, getattr(error, "retry_after_s", None))

@@ -24,6 +24,8 @@ class Problem(Model):
     code: str
     message: str
     url: str | None = None
+    retry_after_s: Occasional[int] = None
+    """How long the site wants no request, if it said so."""
 
 
 class Passage(Model):

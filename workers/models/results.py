@@ -50,6 +50,7 @@ class Step(Model):
     source: Source | None = None
     code: str | None = None
     message: str | None = None
+    retry_after_s: int | None = None
 
 
 class JobSummary(Model):

@@ -32,8 +32,13 @@ def read_step(visit: Visit, source: Source, document: Document | None) -> Step:
 
 def item_step(item: Item) -> Step:
     if isinstance(item, FailedItem):
-        state = "skipped" if isinstance(item.error, Skipped) else "failed"
-        return step_of(item.visit, state, code=item.error.code, message=storable(item.error.message))
+        error = item.error
+        problem = {
+            "code": error.code,
+            "message": storable(error.message),
+            "retry_after_s": error.retry_after_s,
+        }
+        return step_of(item.visit, "skipped" if isinstance(error, Skipped) else "failed", **problem)
     if isinstance(item, IndexFileItem):  # a guess at a file that the site lacks counts as no page
         outcome = {"code": "missing"} if item.body is None else {"source": item.source}
         return step_of(item.visit, "consulted", **outcome)
@@ -108,4 +113,6 @@ def with_skipped(stats: Stats, skipped: Mapping[str, int]) -> Stats:
 
 
 def _problem(step: Step) -> Problem:
-    return Problem(code=step.code or "", message=step.message or "", url=step.url)
+    return Problem(
+        code=step.code or "", message=step.message or "", url=step.url, retry_after_s=step.retry_after_s
+    )
