@@ -90,16 +90,18 @@ class Commands:
 
 
 class Redis:
-    def __init__(self, folder):
+    def __init__(self, folder, certificate=None):
         self._command = [program("redis-server"), "--bind", "127.0.0.1", "--save", "", "--dir", folder]
         self.port = free_port()
+        self._command += ["--port", "0" if certificate else str(self.port)]
+        if certificate:
+            self._command += ["--tls-port", str(self.port), "--tls-auth-clients", "no"]
+            self._command += ["--tls-cert-file", certificate, "--tls-key-file", certificate]
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.start()
 
     def start(self):
-        self._process = subprocess.Popen(
-            [*self._command, "--port", str(self.port)], stdout=subprocess.DEVNULL
-        )
+        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
         until(lambda: is_listening(self.port))
 
     def kill(self):
