@@ -93,6 +93,7 @@ def test_a_task_that_delays_itself_holds_no_thread_and_a_cancel_ends_the_delay(c
             return True
         with task.transaction() as transaction:
             transaction.enqueue("crawl", task.row.subject, task.row.job_id, delay_s=3600)
+        return False
 
     job_id = submit(run)
     until(lambda: sql("SELECT 1 FROM tasks WHERE lease IS NULL AND run_at > now() + '59 min'"))
@@ -195,7 +196,7 @@ def test_a_waiter_learns_that_its_job_has_ended(idle, sql, monkeypatch, fault):
         until(lambda: len(looks) == 2)  # the second follows the listener's first poll
         if fault == "dropped":
             assert sql(
-                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE 'SELECT jobs.id, xmin%%'"
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query ~ '^SELECT jobs.id, xmin'"
             )
         if fault == "silent":
             sql("UPDATE jobs SET finished_at = now()")
