@@ -13,6 +13,7 @@ MAX_URL_LENGTH = 2000
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _HOST = re.compile(r"(?:[\w:%-]{1,63}(?:\.|$))+")  # the resolver raises on an empty or a longer label
 _INDEX_FILE = re.compile(r"(?<=/)index\.x?html?$")
+_ROUTE = re.compile(r"[^#]*#!?/([^?#]*).*")
 _TRACKING = re.compile(r"(?:utm_\w+|gclid|dclid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+)(?:=|$)")
 # Not ".js" or ".map": "/wiki/Node.js" and "/api/Array.map" are pages.
 _ASSET = re.compile(
@@ -66,6 +67,20 @@ def origin_of(url: str) -> str:
 def folder_of(url: str) -> str:
     """The key of the folder that holds the page, with its closing slash."""
     return page_key(url).partition("?")[0].rpartition("/")[0] + "/"
+
+
+def folder_url(url: str) -> str:
+    """The URL of the folder that holds the page."""
+    return origin_of(url) + "/" + folder_of(url).partition("/")[2]
+
+
+def route_file(url: str) -> str | None:
+    """The Markdown file that Docsify and its like show for a hash route: `/#/a/b` is `/a/b.md`."""
+    found = _ROUTE.fullmatch(url)
+    if not found or not page_key(url).partition("?")[0].endswith("/"):
+        return None
+    route = found[1] + "README" if found[1][-1:] in ("", "/") else found[1].removesuffix(".md")
+    return f"{folder_url(url)}{route}.md"
 
 
 def family_of(url: str) -> str:

@@ -1,29 +1,129 @@
-"""Keeps a crawl to the version and the language in which it started."""
+"""Versions and translations that stand side by side, and which of them a crawl is meant to read."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 
-from crawler.frontier.scope import Scope
-from crawler.urls import page_key
-
-AWAY = 0.05  # a link out of the start's folder must be twenty times as likely as one inside it
-LAST = 0.001  # these wait for all others, however likely they are
-
-_SIDELINE = re.compile(
-    r"(?:ar|bg|bn|cs|da|de|el|es|fa|fi|fr|he|hi|hu|id|it|ja|ko|nl|no|pl|pt|ro|ru|sv|th|tr|uk|vi|zh)"
-    r"(?:[-_][a-z]{2,4})?|(?:v|version-?)?\d+(?:\.[\dx]+)+(?:[-.]?[a-z]+\d*)?|nightly|next|old|legacy|archive",
+_LANGUAGE = re.compile(
+    r"(?:ar|bg|bn|ca|cn|cs|da|de|el|en|es|fa|fi|fr|he|hi|hu|id|it|ja|jp|ko|kr|nb|nl|no|pl|pt|ro|ru|sk|sv|th|"
+    r"tr|tw|uk|vi|zh)(?:[-_](?:[a-z]{2}|han[st]))?",
     re.IGNORECASE,
 )
-_EDITION = re.compile(
-    rf"{_SIDELINE.pattern}|en(?:[-_][a-z]{{2}})?|v?\d+|latest|stable|current|dev|devel|main|master|beta",
+_VERSION = re.compile(
+    r"(?:v|version-?)?\d+(?:\.[\dx]+)+(?:[-.]?[a-z]+\.?\d*)?|v\d+|nightly|next|old|legacy|archive|canary"
+    r"|unstable|unreleased|latest|stable|current",
     re.IGNORECASE,
 )
+# These are versions only where the start URL has one in the same place.
+_MAYBE_VERSION = re.compile(r"\d{1,3}|dev|devel|main|master|beta")
+_DEFAULT = re.compile(r"stable|current|latest|en(?:[-_]us)?", re.IGNORECASE)
+_DATED = re.compile(r"(?:releases?|release[-_]?notes|changelog|what-?s-?new|blog|news|upgrad\w+|migrat\w+)/$")
+_LANGUAGE_PARAMETER = re.compile(r"[?&](?:hl|lang|language|locale)=([\w-]+)")
+_NUMBER = re.compile(r"\d+(?:\.\d+)*")
+_NAMED_VERSION = re.compile(r"\b(?:v|version )(\d+(?:\.\d+)*)|\b(\d+(?:\.\d+)+|\d+(?=\.x))", re.IGNORECASE)
+
+Fork = tuple[str, str]  # the key of a folder, and the name of an edition in it
 
 
-def preference(scope: Scope, url: str) -> float:
-    """What a link's score is multiplied by: 1 under the start's folder."""
-    home, folders = scope.folder.split("/")[:-1], page_key(url).partition("?")[0].split("/")[:-1]
-    if scope.is_near(url):
-        # Many sites keep their main edition at the top, and the others in folders just below it.
-        return AWAY if any(map(_SIDELINE.fullmatch, folders[len(home) : len(home) + 1])) else 1.0
-    fork = next((theirs for ours, theirs in zip(home, folders, strict=False) if ours != theirs), "")
-    return LAST if home[:1] == folders[:1] and _EDITION.fullmatch(fork) else AWAY
+def is_edition(segment: str) -> bool:
+    return bool(_LANGUAGE.fullmatch(segment) or _VERSION.fullmatch(segment))
+
+
+class Editions:
+    """A folder counts as another edition if its name looks like one and it repeats pages of the main one.
+
+    The name alone is not enough: `/api/v1/` and `/guides/next/` are often ordinary chapters. Pages are given
+    by their keys, without a closing slash.
+    """
+
+    def __init__(self, start: str, goal: str = "") -> None:
+        self._start = start
+        self._own = {parent: name for parent, name, _ in _forks(start, _MAYBE_VERSION)}
+        self._named = {"".join(groups) for groups in _NAMED_VERSION.findall(goal)}
+        self._pages: set[str] = set()
+        self._forks: dict[str, list[Fork]] = {}  # of the pages that have any
+        self._paths: dict[str, dict[str, set[str]]] = defaultdict(dict)  # folder, edition, paths below it
+        self._verdicts: dict[Fork, bool] = {}
+        self.note(start)
+
+    def note(self, key: str) -> None:
+        if key not in self._pages:
+            self._pages.add(key)
+            self._verdicts.clear()
+            for parent, name, path in _forks(key, _MAYBE_VERSION):
+                if parent in self._own or is_edition(name):
+                    self._forks.setdefault(key, []).append((parent, name))
+                    self._paths[parent].setdefault(name, set()).add(path)
+
+    def is_other(self, key: str) -> bool:
+        if "?" in key and (found := _LANGUAGE_PARAMETER.search(key)) and found[0][1:] not in self._start:
+            return True
+        forks = self._forks.get(key, [])
+        if self._own:  # a page beside the start's edition, in no folder of its own, is of the default one
+            forks = forks + [(parent, "") for parent in self._beside(key) if parent not in dict(forks)]
+        return any(self._is_copy(fork) and not self._is_asked_for(fork) for fork in forks)
+
+    def is_asked_for(self, key: str) -> bool:
+        """Whether the page is of a version that the goal names, where the start URL names none."""
+        return any(self._is_asked_for(fork) and self._is_copy(fork) for fork in self._forks.get(key, ()))
+
+    def is_beside(self, key: str) -> bool:
+        """Whether the page lies next to the start's own edition, and not in it."""
+        return bool(self._beside(key))
+
+    def _beside(self, key: str) -> list[str]:
+        key += "/"
+        own = self._own.items()
+        return [
+            parent
+            for parent, name in own
+            if key.startswith(parent) and not key.startswith(f"{parent}{name}/")
+        ]
+
+    def _is_asked_for(self, fork: Fork) -> bool:
+        number = _NUMBER.search(fork[1]) if self._named and fork[0] not in self._own else None
+        return bool(number) and any(
+            f"{named}.".startswith(f"{number[0]}.") or number[0].startswith(f"{named}.")
+            for named in self._named
+            if number
+        )
+
+    def _is_copy(self, fork: Fork) -> bool:
+        if fork not in self._verdicts:
+            self._verdicts[fork] = self._judge(*fork)
+        return self._verdicts[fork]
+
+    def _judge(self, parent: str, name: str) -> bool:
+        if own := self._own.get(parent):
+            return name != own if name else self._repeats(parent, own, "")
+        branches_off = self._start.startswith(parent) and not _DEFAULT.fullmatch(name)
+        if branches_off or self._repeats(parent, name, ""):
+            return True
+        is_language = bool(_LANGUAGE.fullmatch(name))
+        rivals = (each for each in self._paths[parent] if bool(_LANGUAGE.fullmatch(each)) == is_language)
+        main = max(rivals, key=_rank)
+        return name != main and self._repeats(parent, name, main)
+
+    def _repeats(self, parent: str, name: str, main: str) -> bool:
+        """A language switch links only the other home page, so for a translation that page is evidence."""
+        paths = self._paths[parent][name]
+        if not _LANGUAGE.fullmatch(name) or (not main and _DEFAULT.fullmatch(name)):
+            paths = paths - {""}
+        folder = f"{parent}{main}/" if main else parent
+        return any((folder + path).removesuffix("/") in self._pages for path in paths)
+
+
+def _forks(key: str, also: re.Pattern[str]) -> Iterator[tuple[str, str, str]]:
+    """For each segment that may name an edition: the folder above it, the segment, and the path below it."""
+    segments = key.partition("?")[0].split("/")
+    for number, name in enumerate(segments[1:], 1):
+        if is_edition(name) or also.fullmatch(name):
+            parent = "/".join(segments[:number]) + "/"
+            if not _DATED.search(parent):
+                yield parent, name, "/".join(segments[number + 1 :])
+
+
+def _rank(name: str) -> tuple[bool, bool, list[int]]:
+    """Among editions of which none is the start's: the usual default, or else the highest number."""
+    numbers = [int(number[:9]) for number in re.findall(r"\d+", name)]
+    return bool(_DEFAULT.fullmatch(name)), name != "latest", numbers

@@ -1,27 +1,26 @@
 """The pages that a crawl knows of and has not read, best first."""
 
 import heapq
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from crawler.document import Document, Link
-from crawler.frontier.editions import LAST, preference
+from crawler.frontier.preferences import LAST, Preferences
 from crawler.frontier.scope import Scope
-from crawler.indexes.listing import is_gateway, with_definitions
+from crawler.frontier.twins import Twins, is_markdown
+from crawler.indexes import docsify
+from crawler.indexes.listing import docs_link, with_definitions
 from crawler.indexes.model import Index
-from crawler.indexes.queue import IndexQueue
+from crawler.indexes.queue import IndexQueue, Search
 from crawler.items import Visit
 from crawler.readers.links import MAX_TEXT_CHARS
 from crawler.readers.text import one_line, shorten
-from crawler.urls import page_key, request_url, without_fragment
+from crawler.urls import request_url
 
-PAGES_BEFORE_SITEMAPS = 4  # they give only addresses, so a window of the links at hand goes first
+PAGES_BEFORE_WAITING_FILES = 4  # one window of the known links goes before costly or uninformative indexes
 STALE_CREDIT = -3
-
-_TWIN = re.compile(r"(?:(?<=/)index(?:\.html)?)?\.md$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +34,13 @@ class FrontierStats:
 
 class Scorer(Protocol):
     """Gathers all that is said of each page, and rates the pages by it. A page is named by its key."""
+
+    @property
+    def goal_text(self) -> str: ...
+
+    @property
+    def words(self) -> Sequence[str]:
+        """The goal's words, the most specific first."""
 
     def may_match(self, text: str) -> bool: ...
 
@@ -55,7 +61,6 @@ class _Unread:
     link: Link
     depth: int
     parent: str  # an index, until a page is seen to link here
-    preference: float
 
 
 class Frontier:
@@ -64,19 +69,22 @@ class Frontier:
     def __init__(self, scope: Scope, scorer: Scorer | None, max_depth: int | None) -> None:
         self.skipped: Counter[str] = Counter()
         self.symbol_indexes: list[Index] = []
+        self.docs_url: str | None = None  # where the start page sent the crawl, if that is another host
         self._scope = scope
         self._scorer = scorer
         self._max_depth = max_depth
-        self._indexes = IndexQueue(scope, scorer.may_match if scorer else None)
+        self._indexes = IndexQueue(scope, Search(scorer.may_match, scorer.words) if scorer else None)
+        self._preferences = Preferences(scope)
+        self._key = Twins().key
         self._unread: dict[str, _Unread] = {}
         self._closed: set[str] = set()
         self._refused: dict[str, str] = {}
-        self._keys: dict[str, str] = {}
+        self._read: list[str] = []
         self._scores: Mapping[str, float] | None = None
-        self._gateway: str | None = None
+        self._docs_link: str | None = None
         self._leads: Sequence[Visit] = ()
-        self._read: dict[str, float] = {}  # with their preference
         self._credit: dict[str | None, int] = {}  # of each index: pages found less pages missing
+        self._stale: set[str | None] = set()
 
     def mark_read(self, url: str) -> None:
         """No alias of the URL is offered again."""
@@ -88,26 +96,36 @@ class Frontier:
         """Offers the page's links, and proposes the index files that it reveals."""
         self.mark_read(visit.url)
         self.mark_read(url)
-        self._read[self._key(visit.url)] = preference(self._scope, url)
         if visit.parent in self._credit:
             self._credit[visit.parent] += 1
-        pages, links = self._offer(with_definitions(document), visit.depth + 1, url)
+        is_start = visit.depth == 0
+        if self.docs_url and self._key(visit.url) == self._docs_link:
+            is_start = True
+            self._scope.settle(url, document.link_urls)
+            self._indexes.start_again()
+        self._preferences.note(self._key(url))
+        if self._max_depth != 0 and (is_start or self._preferences.of(self._key(url)) > LAST):
+            self._indexes.look_at(url, document)
+        links = self._links_of(url, document)
+        if visit.depth == 0 and self._max_depth != 0:
+            self._find_docs(url, links)
+        if is_start:
+            self._set_preferences()
+        self._read.append(self._key(visit.url))
+        pages, links = self._offer(links, visit.depth + 1, url)
         if self._scorer:
             self._scorer.note_links(pages, links)
-        if self._max_depth != 0 and preference(self._scope, url) > LAST:
-            self._look_for_indexes(visit, url, document, links)
+            self._indexes.look_for_listings(links, lambda link: self._preference(self._key(link.url)) > LAST)
 
     def add_failure(self, visit: Visit) -> None:
         """An index whose pages keep failing is stale, so those that only it names go last."""
         if visit.parent in self._credit:
             self._credit[visit.parent] -= 1
             if self._credit[visit.parent] == STALE_CREDIT:
-                for page in self._unread.values():
-                    if page.parent == visit.parent:
-                        page.preference = LAST
+                self._stale.add(visit.parent)
 
     def add_index(self, visit: Visit, body: bytes) -> None:
-        """The pages that an index lists are one step from the start. An odd index is only counted."""
+        """The pages that an index lists are one step from the start. An unreadable one is only counted."""
         index = self._indexes.read(visit.url, body)
         if index is None:
             self.skipped["odd_index"] += 1
@@ -122,8 +140,10 @@ class Frontier:
         if self._scorer:
             self._scorer.note_links(*links)
             self._scorer.note_sections(*sections)
-            if words := index.words:
-                self._scorer.note_words(list(map(self._key, words.pages)), words.sizes, words.find)
+            pages = [self._key(url) for url in index.words.pages] if index.words else []
+            if index.words:
+                self._scorer.note_words(pages, index.words.sizes, index.words.find)
+            self._preferences.note_searchable({*pages, *sections[0]})
 
     def add_leads(self, leads: Sequence[Visit]) -> None:
         """These are the first window after the site's index, which rates only pages that are unread."""
@@ -139,35 +159,41 @@ class Frontier:
         While any page is unread, at most `max_files` of them are index files.
         """
         room = count if max_files is None or not self._unread else max(min(count, max_files), 0)
-        files = self._indexes.take_urgent(room)
-        if self._gateway in self._unread and len(files) < count:
-            pages = [(self._unread[self._gateway], 1.0)]
+        is_moving = self.docs_url and self._docs_link in self._unread
+        files = [] if is_moving else self._indexes.take_urgent(room)
+        for url in files:
+            self.mark_read(url)
+        needs_docs = is_moving or (self._scorer and not self._indexes.has_search_index)
+        if needs_docs and self._docs_link in self._unread and len(files) < count:
+            pages = [(self._unread[self._docs_link], 1.0)]
         elif files:
             pages = []
         elif leads := self._take_leads(count):
             return leads
         else:
-            if not self._unread or len(self._read) > PAGES_BEFORE_SITEMAPS:
+            if not self._unread or len(self._read) > PAGES_BEFORE_WAITING_FILES or self._has_only_last():
                 files = self._indexes.take_waiting(min(room, 1) if self._unread else room)
             pages = self._best(count - len(files))
+            # Pages that go last do not fill up a window: its other pages and files may lead to better ones.
+            better = [pair for pair in pages if self._preference(self._key(pair[0].link.url)) > LAST]
+            pages = better if better or files else pages
         for page, _ in pages:
             self.mark_read(page.link.url)
         visits = [Visit(request_url(page.link.url), page.depth, page.parent, score) for page, score in pages]
         return [*(Visit(url, is_index=True) for url in files), *visits]
 
     def best_unread(self, count: int) -> list[tuple[Link, float]]:
-        """Fit to be shown: what an index says has been through no reader."""
+        """With titles cleaned for display, since what an index says has been through no reader."""
         return [
             (Link(request_url(page.link.url), shorten(one_line(page.link.text), MAX_TEXT_CHARS)), score)
             for page, score in self._best(count)
         ]
 
     def prospects(self) -> FrontierStats:
-        """Pages that could not be had count neither as read nor as unread."""
-        unread = [score for _, score in self._rated()]
-        total = sum(unread) + sum(
-            self._page_scores().get(key, 0.0) * weight for key, weight in self._read.items()
-        )
+        """Pages that failed count neither as read nor as unread."""
+        unread = [score for _, score, _ in self._rated()]
+        scores = self._page_scores()
+        total = sum(unread) + sum(scores.get(key, 0.0) * self._preference(key) for key in set(self._read))
         if not total:
             return FrontierStats(1.0, 0.0, len(unread))
         return FrontierStats(sum(unread) / total, max(unread, default=0.0) / total, len(unread))
@@ -179,27 +205,54 @@ class Frontier:
             self.mark_read(lead.url)
         return leads
 
-    def _look_for_indexes(self, visit: Visit, url: str, document: Document, unread: list[Link]) -> None:
-        links = [link for link in unread if self._unread[self._key(link.url)].preference > LAST]
-        for listing in self._indexes.look_at(url, document, links):
-            self.mark_read(listing.url)
-        if visit.depth == 0 and self._scorer and not self._indexes.has_search_index:
-            self._gateway = next((self._key(link.url) for link in links if is_gateway(link)), None)
+    def _links_of(self, url: str, document: Document) -> list[Link]:
+        generator = self._indexes.generator
+        if generator and generator.has_routes:
+            return docsify.links_of(url, document, generator.root)
+        return with_definitions(document)
+
+    def _find_docs(self, url: str, links: Sequence[Link]) -> None:
+        """A project's home page leads to its documentation, which may be on another host."""
+        link = docs_link(url, links, self._scope)
+        if link and not self._scope.has_host(link.url):
+            if self._indexes.has_search_index:
+                return
+            self._scope.move_to(link.url)
+            self.docs_url = request_url(link.url)
+        self._docs_link = link and self._key(link.url)
+
+    def _set_preferences(self) -> None:
+        generator = self._indexes.generator
+        goal = self._scorer.goal_text if self._scorer else ""
+        self._preferences = Preferences(self._scope, goal, generator.root if generator else None)
+        for key in (*self._read, *self._unread):
+            self._preferences.note(key)
+
+    def _preference(self, key: str) -> float:
+        page = self._unread.get(key)
+        return LAST if page and page.parent in self._stale else self._preferences.of(key)
+
+    def _has_only_last(self) -> bool:
+        return all(self._preference(key) <= LAST for key in self._unread)
 
     def _page_scores(self) -> Mapping[str, float]:
         if self._scores is None:
             self._scores = self._scorer.page_scores() if self._scorer else {}
         return self._scores
 
-    def _rated(self) -> Iterator[tuple[_Unread, float]]:
+    def _rated(self) -> Iterator[tuple[_Unread, float, float]]:
+        """Each unread page with its score, and the preference that is part of that."""
         scores = self._page_scores()
-        return ((page, scores.get(key, 0.0) * page.preference) for key, page in self._unread.items())
+        for key, page in self._unread.items():
+            preference = self._preference(key)
+            yield page, scores.get(key, 0.0) * preference, preference
 
     def _best(self, count: int) -> list[tuple[_Unread, float]]:
         if self._scorer is None:
-            pages = heapq.nsmallest(count, self._unread.values(), lambda page: (-page.preference, page.depth))
-            return [(page, 0.0) for page in pages]
-        return heapq.nlargest(count, self._rated(), lambda pair: (pair[0].preference > LAST, pair[1]))
+            best = heapq.nsmallest(count, self._rated(), lambda rated: (-rated[2], rated[0].depth))
+        else:
+            best = heapq.nlargest(count, self._rated(), lambda rated: (rated[2] > LAST, rated[1]))
+        return [(page, min(score, 1.0)) for page, score, _ in best]
 
     def _offer(self, links: Iterable[Link], depth: int, parent: str) -> tuple[list[str], list[Link]]:
         """Returns the links that lead to unread pages, and the keys of those pages."""
@@ -209,14 +262,14 @@ class Frontier:
             key = self._key(link.url)
             if page := self._unread.get(key):
                 if parent not in self._credit and (depth < page.depth or page.parent in self._credit):
-                    page.parent, page.preference = parent, preference(self._scope, link.url)
+                    page.parent = parent
                 page.depth = min(depth, page.depth)
-                if _is_better(link, page.link):
-                    page.link = link
+                page.link = _better(link, page.link)
             elif key in self._closed or not self._admit(key, link.url, depth):
                 continue
             else:
-                self._unread[key] = _Unread(link, depth, parent, preference(self._scope, link.url))
+                self._unread[key] = _Unread(link, depth, parent)
+                self._preferences.note(key)
             pages.append(key)
             kept.append(link)
         return pages, kept
@@ -232,16 +285,9 @@ class Frontier:
             self.skipped[reason] += 1
         return not reason
 
-    def _key(self, url: str) -> str:
-        """A page and the Markdown twin that llms.txt names for it are one."""
-        url = without_fragment(url)
-        if (key := self._keys.get(url)) is None:
-            key = self._keys[url] = _TWIN.sub("", page_key(url)) or url
-        return key
 
-
-def _is_better(link: Link, known: Link) -> bool:
-    """Whether a link is the better one to follow and to show: not "Next", and not the twin."""
-    if link.url.endswith(".md") != known.url.endswith(".md"):
-        return known.url.endswith(".md")
-    return bool(link.text) and (not known.text or (link.in_content and not known.in_content))
+def _better(link: Link, known: Link) -> Link:
+    """The link to follow and to show: the HTML page before its Markdown twin, and a title before "Next"."""
+    has_better_text = bool(link.text) and (not known.text or (link.in_content and not known.in_content))
+    best, other = (link, known) if has_better_text else (known, link)
+    return replace(best, url=other.url) if is_markdown(best.url) and not is_markdown(other.url) else best

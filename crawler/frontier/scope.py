@@ -1,17 +1,21 @@
 """Which URLs belong to a crawl."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Literal
 
 import re2
 
 from crawler.errors import CrawlError
+from crawler.frontier.editions import is_edition
 from crawler.urls import MAX_URL_LENGTH, folder_of, host_of, is_asset, page_key
 
 Reach = Literal["folder", "host", "web"]
 
 MAX_REPEATED_SEGMENTS = 5
 
+_DOCS_FOLDER = re.compile(r".*?/(?:docs?|documentation|manual|handbook)/")
 _PATTERN_OPTIONS = re2.Options()
 _PATTERN_OPTIONS.log_errors = False
 _PATTERN_OPTIONS.max_mem = 1 << 20
@@ -51,25 +55,85 @@ def _is_spiral(key: str) -> bool:
     return len(segments) - len(set(segments)) > MAX_REPEATED_SEGMENTS
 
 
+def _with_editions(folder: str, key: str) -> str:
+    """`folder`, extended by the language and version segments that follow it in `key`."""
+    segments = key.partition("?")[0].removeprefix(folder).split("/")[:-1]
+    return folder + "".join(f"{segment}/" for segment in takewhile(is_edition, segments))
+
+
+def manual_folder(url: str) -> str | None:
+    """The key of the documentation's top folder, where the path shows it: `/docs/v2/`, `/en/stable/`."""
+    key = page_key(url).partition("?")[0]
+    if found := _DOCS_FOLDER.match(key):
+        return _with_editions(found[0], key)
+    segments = key.split("/")[:-1]
+    first = next((number for number, segment in enumerate(segments) if is_edition(segment)), None)
+    return None if first is None else _with_editions("/".join(segments[:first]) + "/", key)
+
+
+def _without_www(host: str) -> str:
+    return host.removeprefix("www.")
+
+
 class Scope:
     def __init__(
         self, start_url: str, reach: Reach = "host", include: Sequence[str] = (), exclude: Sequence[str] = ()
     ) -> None:
         self.start_url = start_url
         self.folder = folder_of(start_url)
-        self._hosts = {host_of(start_url)}
+        self._hosts = {_without_www(host_of(start_url))}
+        self._other_folders: tuple[str, ...] = ()
         self._reach = reach
         self._include = Patterns(include)
         self._exclude = Patterns(exclude)
 
     def settle(self, url: str, link_urls: Iterable[str] = ()) -> None:
-        """Move the scope to where the start page turned out to be."""
-        self.start_url = url
-        self._hosts.add(host_of(url))
+        """Move the scope to where the start page turned out to be. A redirect deeper does not narrow it."""
+        host, _, path = page_key(url).partition("?")[0].partition("/")
+        typed_host, _, typed = page_key(self.start_url).partition("?")[0].partition("/")
+        is_same_host = _without_www(host) == _without_www(typed_host)
+        linked = {page_key(link) for link in link_urls}
+
+        def has_links_below(folder: str) -> bool:
+            return any(key.startswith(f"{host}/{folder}") and key != f"{host}/{folder}" for key in linked)
+
         # Some servers answer "/docs" without sending the visitor on to "/docs/".
-        below = page_key(url) + "/"
-        is_folder = any(page_key(link).startswith(below) for link in link_urls)
-        self.folder = below if is_folder and not below.endswith("//") else folder_of(url)
+        path += "/" if path and has_links_below(path + "/") else ""
+        above = self.folder.partition("/")[2]
+        # Others add a slash to every page, so a page with neighbours and nothing below it is no folder.
+        is_leaf = path == typed + "/" and above and has_links_below(above) and not has_links_below(path)
+        key = f"{host}/{path}"
+        if is_same_host and typed and path.startswith(typed + "/") and not is_leaf:
+            self.folder = _with_editions(f"{host}/{typed}/", key)
+        elif is_same_host and path.startswith(above) and (above or not typed):
+            self.folder = _with_editions(f"{host}/{above}", key)
+        else:
+            was_top = not above or typed.endswith("/")
+            self.folder = (manual_folder(url) if was_top else None) or key.rpartition("/")[0] + "/"
+        self.start_url = url
+        self._hosts.add(_without_www(host))
+
+    def move_to(self, url: str) -> None:
+        """Add the documentation that the start page links on another host, and make it the crawl's folder.
+
+        A subdomain of the start's domain is added whole. Other hosts, which many projects may share, are not.
+        """
+        host = _without_www(host_of(url))
+        is_sibling = any(host.endswith(f".{known}") for known in self._hosts)
+        below = page_key(url).partition("?")[0].removesuffix("/") + "/"
+        if is_sibling:
+            self._hosts.add(host)
+            self.folder = manual_folder(url) or f"{host_of(url)}/"
+        else:
+            is_file = "." in page_key(url).rpartition("/")[2]
+            self.folder = manual_folder(url) or (folder_of(url) if is_file else below)
+            self._other_folders += (self.folder,)
+        self.start_url = url
+
+    def has_host(self, url: str) -> bool:
+        """Whether the URL is on a host that the crawl started on, or in a folder that `move_to` added."""
+        is_added = f"{page_key(url)}/".startswith(self._other_folders)
+        return is_added or _without_www(host_of(url)) in self._hosts
 
     def is_near(self, url: str) -> bool:
         """Whether the URL is in the start's folder or below."""
@@ -81,7 +145,7 @@ class Scope:
         key = page_key(url)
         if not key or len(key) > MAX_URL_LENGTH:
             return "bad_url"
-        if self._reach != "web" and key.partition("/")[0] not in self._hosts:
+        if self._reach != "web" and not self.has_host(url):
             return "scope"
         if self._reach == "folder" and not self.is_near(url):
             return "scope"

@@ -2,65 +2,97 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
-from urllib.parse import urljoin
+from dataclasses import replace
+from functools import cached_property
 
 from crawler.document import Document, Link
-from crawler.indexes import javadoc, mdbook, mkdocs, sphinx
-from crawler.indexes.llms import read_llms_txt
+from crawler.frontier.scope import manual_folder
+from crawler.frontier.twins import stem_of
+from crawler.indexes.generators import generator_of
+from crawler.indexes.llms import read_llms_full, read_llms_txt
+from crawler.indexes.mirrors import own_sitemap, rebaser
 from crawler.indexes.model import Index, IndexFile
 from crawler.indexes.sitemap import read_sitemap
+from crawler.urls import folder_of, origin_of, page_key
 
-# Each generator is known by a file that its pages load from the root of the documentation.
-_SPHINX = re.compile(r"(.*/)_static/(?:documentation_options|doctools)\.js")
-_MDBOOK_HASHED = re.compile(r".*/searcher-[0-9a-f]+\.js")
-_MDBOOK = re.compile(r"(.*/)(?:book|searcher)\.js")
-_MKDOCS = re.compile(r"(.*/)(?:search/main\.js|assets/javascripts/bundle\.\w+\.min\.js)")
-_JAVADOC = re.compile(r"(.*/)(?:script-files/script|script)\.js")
+_SITEMAP_NAME = re.compile(
+    r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?$|/sitemaps?/[^/]+\.xml(?:\.gz)?$", re.IGNORECASE
+)
 
 
-def search_index(document: Document, fallbacks: Sequence[IndexFile] = ()) -> IndexFile | None:
-    """The index behind the site's own search box."""
-    resources = [url.partition("?")[0] for url in document.resources]
-
-    def find(pattern: re.Pattern[str]) -> re.Match[str] | None:
-        return next(filter(None, map(pattern.fullmatch, resources)), None)
-
-    if match := find(_SPHINX):
-        root = match[1]
-        suffix = "/" if {root + "search/", root + "genindex/"}.intersection(resources) else ".html"
-        inventory = IndexFile(root + "objects.inv", sphinx.read_inventory, fallbacks)
-        return IndexFile(
-            root + "searchindex.js", partial(sphinx.read_search_index, suffix=suffix), [inventory]
-        )
-    if match := find(_MDBOOK_HASHED):
-        return IndexFile(match[0], mdbook.read_searcher, fallbacks)
-    if match := find(_MDBOOK):
-        return IndexFile(match[1] + "searchindex.js", mdbook.read_search_index, fallbacks)
-    if match := find(_MKDOCS):
-        return IndexFile(match[1] + "search/search_index.json", mkdocs.read_search_index, fallbacks)
-    if document.generator.startswith("javadoc") and (match := find(_JAVADOC)):
-        root = match[1].removesuffix("script-files/")
-        return IndexFile(root + "package-search-index.js", javadoc.read_packages, fallbacks)
-    return None
+def is_sitemap(url: str) -> bool:
+    return bool(_SITEMAP_NAME.search(page_key(url).partition("?")[0]))
 
 
-def usual_files(start_url: str) -> list[IndexFile]:
-    """llms.txt at the root and in the path's first folder, as in /docs/llms.txt, and the sitemap."""
-    root = urljoin(start_url, "/")
-    folder, slash, _ = start_url.removeprefix(root).partition("?")[0].partition("/")
-    folders = [f"{root}{folder}/", root] if slash and folder else [root]
-    return [*(IndexFile(each + "llms.txt", _read_llms) for each in folders), sitemap(root + "sitemap.xml")]
+class SiteFiles:
+    """Goals and whole-site crawls look in the same places."""
 
+    def __init__(self, url: str, document: Document, folder: str | None = None) -> None:
+        """`folder` is the key of the crawl's folder, where that is not the page's own."""
+        self.generator = generator_of(url, document)
+        self._url = url
+        self._document = document
+        top = page_key(self.generator.root) if self.generator else manual_folder(url)
+        paths = (key.partition("/")[2] for key in (top, folder or folder_of(url), "/") if key)
+        self._folders = [f"{origin_of(url)}/{path}" for path in dict.fromkeys(paths)]
 
-def sitemap(url: str) -> IndexFile:
-    return IndexFile(url, _read_sitemap, can_wait=True)
+    def for_goal(self) -> list[IndexFile]:
+        """What to try without a search index. Each sitemap is tried only if those before it are missing."""
+        # These generators leave most pages out of each page's menu, so their page list cannot wait.
+        can_wait = self.generator is None
+        last = self.generator.page_list if self.generator else None
+        chain = [last] if last else []
+        for url in reversed(self._sitemap_urls()):
+            chain = [replace(self.sitemap(url), fallbacks=chain, can_wait=can_wait)]
+        return [
+            *(IndexFile(folder + "llms.txt", self._read_llms_and_text) for folder in self._folders),
+            *chain,
+        ]
 
+    def for_site(self) -> list[IndexFile]:
+        """The files that list pages."""
+        files = [self.sitemap(url) for url in self._sitemap_urls()]
+        files += [IndexFile(folder + "llms.txt", self._read_llms) for folder in self._folders]
+        if self.generator and self.generator.page_list:
+            files.append(self.generator.page_list)
+        return files
 
-def _read_llms(body: bytes, url: str) -> Index:
-    return Index(read_llms_txt(body, url))
+    @property
+    def menus(self) -> Sequence[IndexFile]:
+        return self.generator.menus if self.generator else ()
 
+    def sitemap(self, url: str) -> IndexFile:
+        return IndexFile(url, self._read_sitemap, can_wait=True)
 
-def _read_sitemap(body: bytes, url: str) -> Index:
-    found = read_sitemap(body, url)
-    return Index([Link(page) for page in found.pages], files=[sitemap(inner) for inner in found.sitemaps])
+    def _sitemap_urls(self) -> list[str]:
+        guesses = [folder + "sitemap.xml" for folder in self._folders]
+        return list(dict.fromkeys([*self._document.sitemap_urls[:1], *guesses]))
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return set(map(stem_of, [self._url, *self._document.link_urls]))
+
+    def _read_sitemap(self, body: bytes, url: str) -> Index:
+        found = read_sitemap(body, url)
+        rebase = rebaser(found.pages, url, self._known)
+        files = [self.sitemap(own_sitemap(inner, url)) for inner in found.sitemaps]
+        return Index([Link(rebase(page)) for page in found.pages], files=files)
+
+    def _read_llms(self, body: bytes, url: str) -> Index:
+        links = self._rebased(read_llms_txt(body, url), url)
+        return Index([link for link in links if not link.url.endswith(("llms-full.txt", "llms-small.txt"))])
+
+    def _read_llms_and_text(self, body: bytes, url: str) -> Index:
+        """llms-full.txt may be many megabytes, so it waits until the titles have been tried."""
+        index = self._read_llms(body, url)
+        full = IndexFile(url.removesuffix(".txt") + "-full.txt", self._read_llms_full, can_wait=True)
+        return replace(index, files=[full] if index.links else [])
+
+    def _read_llms_full(self, body: bytes, url: str) -> Index:
+        return Index(sections=self._rebased(read_llms_full(body, url), url))
+
+    def _rebased(self, links: list[Link], url: str) -> list[Link]:
+        """llms.txt may well list another site's pages, so they are moved only if that leads to known ones."""
+        rebase = rebaser([link.url for link in links], url, self._known)
+        moved = [replace(link, url=rebase(link.url)) for link in links]
+        return moved if any(stem_of(link.url) in self._known for link in moved) else links

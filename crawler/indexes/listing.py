@@ -1,22 +1,27 @@
-"""HTML pages that only list other pages: back-of-the-book indexes, site maps and tables of contents."""
+"""HTML pages that lead to the others: back-of-the-book indexes, tables of contents, the docs' first page."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from crawler.document import Document, Link
+from crawler.frontier.editions import is_edition
+from crawler.frontier.scope import Scope
 from crawler.indexes.model import Index
 from crawler.readers.html.head import Head
 from crawler.readers.html.tree import Element, all_text, parse
 from crawler.readers.limits import MAX_LINKS
 from crawler.readers.links import MAX_TEXT_CHARS, Resolver
 from crawler.readers.text import one_line
+from crawler.urls import folder_of, host_of, page_key
 
 MAX_PROSE_PER_LINK = 40  # characters outside links; a book's index has about 15
+MAX_BUTTON_WORDS = 8  # around a link that is a button or a menu entry
 
 _LISTING_TEXT = re.compile(
     r"""(?:(?:\w+\ )?(?:general|keyword|alphabetical|subject|concept|title|full|complete|site|a-z)\ )?index
@@ -25,8 +30,8 @@ _LISTING_TEXT = re.compile(
     |索引|目录|目次|网站地图|(?:stichwort|inhalts)verzeichnis|índice|table\ des\ matières""",
     re.IGNORECASE | re.VERBOSE,
 )
-_GATEWAY_TEXT = re.compile(
-    r"(?:(?:read|view|browse) the )?(?:docs|documentation|manual|文档|ドキュメント|dokumentation)",
+_DOCS_TEXT = re.compile(
+    r"(?:(?:read|view|browse) the )?(?:docs|documentation|manual|文档|ドキュメント|dokumentation)\W*",
     re.IGNORECASE,
 )
 
@@ -35,9 +40,24 @@ def is_listing(link: Link) -> bool:
     return "#" not in link.url and bool(_LISTING_TEXT.fullmatch(link.text))
 
 
-def is_gateway(link: Link) -> bool:
-    """Whether the link leads from a project's home page to its documentation."""
-    return bool(_GATEWAY_TEXT.fullmatch(link.text))
+def docs_link(url: str, links: Sequence[Link], scope: Scope) -> Link | None:
+    """The link from a project's home page to its documentation. One in scope is preferred.
+
+    Only a page at the top of its host may lead to another, since a manual also links other projects' docs.
+    """
+    domain = host_of(url).removeprefix("www.")
+    named = [link for link in links if _DOCS_TEXT.fullmatch(link.text)]
+    if own := next((link for link in named if not scope.refusal(link.url)), None):
+        return own if page_key(own.url) != page_key(url) else None
+    if not all(map(is_edition, folder_of(url).split("/")[1:-1])) or domain.startswith("docs."):
+        return None
+    # "Documentation" inside a sentence is as often another project's.
+    buttons = (link for link in named if len(link.context.split()) <= MAX_BUTTON_WORDS)
+    siblings = (link for link in links if host_of(link.url) == f"docs.{domain}")
+    others = (
+        link for link in chain(buttons, siblings) if page_key(link.url) and not scope.has_host(link.url)
+    )
+    return max(others, key=lambda link: host_of(link.url).endswith(f".{domain}"), default=None)
 
 
 def with_definitions(document: Document) -> list[Link]:

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 from crawler.document import Link
 from crawler.indexes.model import Index, IndexFile
+from crawler.indexes.scripts import unquoted
 
 
 def read_searcher(body: bytes, url: str) -> Index:
@@ -18,7 +19,7 @@ def read_searcher(body: bytes, url: str) -> Index:
 def read_search_index(body: bytes, url: str) -> Index:
     text = body.decode(errors="replace")
     if "JSON.parse('" in text[:200]:  # newer versions wrap the JSON in a JavaScript string
-        text = text.replace("\\\\", "\0").replace("\\'", "'").replace("\0", "\\")
+        text = unquoted(text)
     root = urljoin(url, ".")
     paths = _member(text, "doc_urls", "[")
     return Index(

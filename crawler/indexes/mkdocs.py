@@ -1,8 +1,9 @@
-"""MkDocs's search/search_index.json, which holds the text of every section."""
+"""The search indexes of MkDocs and of its successor Zensical, which hold the text of every section."""
 
 import html
 import json
 import re
+from typing import Any
 from urllib.parse import urljoin
 
 from crawler.document import Link
@@ -12,8 +13,14 @@ _TAG = re.compile(r"</?[a-z]+>")  # the Material theme keeps paragraphs, lists a
 
 
 def read_search_index(body: bytes, url: str) -> Index:
-    root = urljoin(url, "..")
-    entries = json.loads(body)["docs"]
+    return _sections(json.loads(body)["docs"], urljoin(url, ".."))
+
+
+def read_zensical(body: bytes, url: str) -> Index:
+    return _sections(json.loads(body)["items"], urljoin(url, "."))
+
+
+def _sections(entries: list[dict[str, Any]], root: str) -> Index:
     titles = {entry["location"]: _plain(entry["title"]) for entry in entries}
     sections = []
     for entry in entries:

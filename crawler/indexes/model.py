@@ -22,11 +22,13 @@ class Index:
     links: Sequence[Link] = ()  # titles and entries
     sections: Sequence[Link] = ()  # headings, each with the section's whole text as its context
     words: WordIndex | None = None
-    # Names of functions and the like. There are too many to make a link of each, and only exact ones tell.
+    # Names of functions and the like. There are too many to make a link of each, and only exact ones help.
     names: Callable[[Wanted], list[Link]] | None = None
     files: Sequence["IndexFile"] = ()  # further index files that this one leads to
     # The qualified name of every documented symbol, from an index that is known to list them all.
     symbols: Callable[[], Iterable[str]] | None = None
+    # For an index that is split by word: the files that hold the goal's words, given most specific first.
+    shards: Callable[[Sequence[str]], Sequence["IndexFile"]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,4 +38,4 @@ class IndexFile:
     url: str
     read: Callable[[bytes, str], Index]
     fallbacks: Sequence["IndexFile"] = ()  # tried if this one is missing or lists nothing
-    can_wait: bool = False  # it is large or tells little, so the links at hand are tried first
+    can_wait: bool = False  # it is costly or says little, so the known links are tried first

@@ -3,13 +3,16 @@
 import logging
 import zlib
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from cbor2 import CBORError
 
 from crawler.document import Document, Link
 from crawler.errors import CrawlError
 from crawler.frontier.scope import Scope
-from crawler.indexes import discovery
+from crawler.indexes.discovery import SiteFiles
+from crawler.indexes.generators import Generator
 from crawler.indexes.listing import is_listing, read_listing
 from crawler.indexes.model import Index, IndexFile, Wanted
 from crawler.urls import host_of, page_key
@@ -19,84 +22,141 @@ logger = logging.getLogger(__name__)
 MAX_LISTINGS = 2
 
 # What a reader raises when a file is not of the shape that its generator writes.
-_ODD_FILE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error, CrawlError)
+_ODD_FILE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+    zlib.error,
+    CBORError,
+    CrawlError,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """What a goal looks for in an index."""
+
+    wanted: Wanted
+    words: Sequence[str]  # the most specific first
+
+
+def read_index(file: IndexFile, body: bytes, search: Search | None = None) -> Index | None:
+    """None for a file that is not what it should be. Wanted names come back as links, and shards as files."""
+    try:
+        index = file.read(body, file.url)
+        if index.names and search:
+            index = replace(index, links=[*index.links, *index.names(search.wanted)])
+        if index.shards and search:
+            index = replace(index, files=[*index.files, *index.shards(search.words)])
+        links = (*index.links, *index.sections)
+        if not all(type(link.url) is type(link.text) is type(link.context) is str for link in links):
+            raise TypeError("a title is not text")
+    except _ODD_FILE as error:
+        logger.info("The index %s cannot be used: %r", file.url, error)
+        return None
+    return index
 
 
 class IndexQueue:
-    """`wanted` is None when there is no goal."""
+    """A site's search index comes first. Only without one are llms.txt, sitemaps and HTML indexes tried."""
 
-    def __init__(self, scope: Scope, wanted: Wanted | None) -> None:
+    def __init__(self, scope: Scope, search: Search | None) -> None:
         self._scope = scope
-        self._wanted = wanted
+        self._search = search
         self._files: dict[str, IndexFile] = {}
         self._urgent: deque[IndexFile] = deque()
         self._waiting: deque[IndexFile] = deque()
-        self._unheard_of: dict[str, IndexFile] = {}
-        self._listings = 0
-        self._usual: list[IndexFile] = []
-        self.has_search_index = False
+        self._unanswered: dict[str, IndexFile] = {}
+        self._site: SiteFiles | None = None
+        self._sitemaps: list[str] = []  # those that robots.txt names, until a page has been seen
+        self._listings: dict[str, Link] = {}
+        self._search_files: set[str] = set()  # those still to be read that may give the search index
+        self._has_read_search_index = False
+        self.generator: Generator | None = None
 
-    def look_at(self, url: str, document: Document, unread: Iterable[Link]) -> list[Link]:
-        """Proposes what a page reveals. Returns those of its links that will be read as indexes."""
+    @property
+    def has_search_index(self) -> bool:
+        """True while one is expected, and False again if it turns out to be missing."""
+        return self._has_read_search_index or bool(self._search_files)
+
+    def look_at(self, url: str, document: Document) -> None:
+        """Proposes the files that a page reveals."""
         if self.has_search_index:
-            return []
-        self._usual = self._usual or discovery.usual_files(url)
-        if (search := discovery.search_index(document, self._usual)) and self._propose([search]):
-            self.has_search_index = True
-            return []
-        self._propose(self._usual)
-        new = (link for link in unread if is_listing(link) and link.url not in self._files)
-        listings = list({page_key(link.url): link for link in new}.values())
-        listings = listings[: MAX_LISTINGS - self._listings] if self._wanted else []
-        self._listings += len(listings)
-        self._propose(IndexFile(link.url, read_listing) for link in listings)
-        return listings
+            return
+        site = SiteFiles(url, document, self._scope.folder if self._scope.is_near(url) else None)
+        if self._site is None or (site.generator and not self.generator):
+            self._site, self.generator = site, site.generator
+            self._propose(site.menus)
+            self._propose_search(site.generator.search if site.generator else ())
+
+    def look_for_listings(self, unread: Iterable[Link], is_preferred: Callable[[Link], bool]) -> None:
+        for link in filter(is_preferred, filter(is_listing, unread)):
+            if len(self._listings) < MAX_LISTINGS:
+                self._listings.setdefault(page_key(link.url), link)
+
+    def start_again(self) -> None:
+        """The crawl has moved to another host, whose files are still unknown."""
+        self._site = self.generator = None
+        self._sitemaps, self._listings = [], {}
+        self._urgent.clear()
+        self._waiting.clear()
 
     def add_sitemaps(self, urls: Iterable[str]) -> None:
-        self._propose(map(discovery.sitemap, urls))
+        self._sitemaps += urls
 
     def take_urgent(self, count: int) -> list[str]:
         """A file that was taken before and has not been read by now counts as missing."""
-        for missing in self._unheard_of.values():
-            self._propose(missing.fallbacks)
-        self._unheard_of.clear()
+        for missing in self._unanswered.values():
+            self._follow(missing, missing.fallbacks)
+        self._unanswered.clear()
+        if self._site and not self.has_search_index:
+            # A sitemap gives only addresses, so it is not guessed at where a listing gives titles too.
+            self._propose(file for file in self._site.for_goal() if not (file.can_wait and self._listings))
+            self._propose(IndexFile(link.url, read_listing) for link in self._listings.values())
+        if self._site and not self._search_files:
+            self._propose(map(self._site.sitemap, self._sitemaps))
+            self._sitemaps = []
         return self._take(self._urgent, count)
 
     def take_waiting(self, count: int) -> list[str]:
-        """A sitemap gives only addresses, so it is not guessed at once a listing has given titles too."""
-        if self._listings:
-            self._waiting = deque(file for file in self._waiting if file not in self._usual)
         return self._take(self._waiting, count)
 
     def read(self, url: str, body: bytes) -> Index | None:
-        """None for a file that is not what it should be. Wanted names come back among the links."""
-        try:
-            index = self._files[url].read(body, url)
-            if index.names and self._wanted:
-                index = replace(index, links=[*index.links, *index.names(self._wanted)])
-            if not all(
-                type(link.text) is type(link.context) is str for link in (*index.links, *index.sections)
-            ):
-                raise TypeError("a title is not text")
-        except _ODD_FILE as error:
-            logger.info("The index %s cannot be used: %r", url, error)
-            return None
-        if index.links or index.sections or index.files:
-            self._unheard_of.pop(url, None)
-        self._propose(index.files)
+        file = self._files[url]
+        index = read_index(file, body, self._search)
+        if index and (index.links or index.sections or index.files):
+            self._has_read_search_index |= url in self._search_files and bool(index.links or index.sections)
+            self._unanswered.pop(url, None)
+            self._follow(file, index.files)
         return index
+
+    def _follow(self, file: IndexFile, files: Sequence[IndexFile]) -> None:
+        if file.url in self._search_files:
+            self._search_files.remove(file.url)
+            self._propose_search(files)
+        else:
+            self._propose(files)
+
+    def _propose_search(self, files: Sequence[IndexFile]) -> None:
+        """One that can wait does not name every page, and so replaces no other file."""
+        self._search_files.update(file.url for file in self._propose(files) if not file.can_wait)
 
     def _take(self, queue: deque[IndexFile], count: int) -> list[str]:
         files = {file.url: file for file in (queue.popleft() for _ in range(min(count, len(queue))))}
-        self._unheard_of |= files
+        self._unanswered |= files
         return list(files)
 
-    def _propose(self, files: Iterable[IndexFile]) -> bool:
-        before = len(self._files)
+    def _propose(self, files: Iterable[IndexFile]) -> list[IndexFile]:
+        """Returns those that are new."""
+        new = []
         for file in files:
             # --include names pages, so it does not bar the site's own indexes.
-            is_own = host_of(file.url) == host_of(self._scope.start_url)
+            is_own = host_of(file.url) == host_of(self._scope.start_url) and self._scope.has_host(file.url)
             if file.url not in self._files and (is_own or not self._scope.refusal(file.url)):
                 self._files[file.url] = file
-                (self._waiting if file.can_wait and self._wanted else self._urgent).append(file)
-        return len(self._files) > before
+                (self._waiting if file.can_wait and self._search else self._urgent).append(file)
+                new.append(file)
+        return new

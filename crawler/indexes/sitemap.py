@@ -52,7 +52,7 @@ def _chunks(body: bytes, url: str) -> Iterator[bytes]:
 
 def _read_xml(chunks: Iterator[bytes], url: str) -> Sitemap:
     collector = _Collector(url)
-    # Sitemaps are often written by hand-made templates, so a fault must not lose the other entries.
+    # Sitemaps often come from home-made templates, so a fault must not lose the other entries.
     target = cast("etree.ParserTarget", collector)  # lxml calls only the methods that a target has
     parser = etree.XMLParser(target=target, resolve_entities=False, recover=True)
     for chunk in chunks:

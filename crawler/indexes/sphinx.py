@@ -2,7 +2,6 @@
 
 import html
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -14,8 +13,7 @@ from pydantic_core import from_json
 
 from crawler.document import Link
 from crawler.indexes.model import Index, Wanted, WordIndex
-
-MAX_INVENTORY_BYTES = 50 * 1024 * 1024
+from crawler.indexes.scripts import inflate
 
 _STRING_OR_BARE_KEY = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|(?<=[{,])(\w++)(?=:)')
 _TAG = re.compile(r"<[^<>]*>")
@@ -87,10 +85,7 @@ def read_inventory(body: bytes, url: str) -> Index:
     version, _project, _release, _note, packed = body.split(b"\n", 4)
     if version.strip() != b"# Sphinx inventory version 2":
         raise ValueError("not a Sphinx inventory")
-    unpacker = zlib.decompressobj()
-    text = unpacker.decompress(packed, MAX_INVENTORY_BYTES).decode(errors="replace")
-    if unpacker.unconsumed_tail:
-        raise ValueError("over 50 MB")
+    text = inflate(packed).decode(errors="replace")
     root = urljoin(url, ".")
     return Index(
         [

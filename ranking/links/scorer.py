@@ -54,12 +54,14 @@ class LinkScorer:
         asked = [goal_terms(part)[:MAX_TERMS] or [part] for part in parts]
         self._terms = list(dict.fromkeys(term for part in asked for term in part))
         self._words = _spellings(self._terms, " ".join(parts))
+        self.goal_text = goal.text
         self._counter = TermCounter(self._terms)
         self._vectors = WordVectors()
         self._targets = unit_rows(self._vectors.sums(parts))
         # Links are too few to show that "like" says less than "loop", but the lengths of their vectors do.
         lengths = np.linalg.norm(self._vectors.sums(self._words), axis=1).clip(3, 14)
         lengths[[bool(_IDENTIFIER.search(word)) for word in self._words]] = 20
+        self.words = [self._words[column] for column in np.argsort(-lengths, kind="stable")]
         self._salience = lengths**0.75 * np.array([[term in part for term in self._terms] for part in asked])
         asides = [kind.page.pattern for kind in PAGE_KINDS if not kind.goal.search(" ".join(parts))]
         self._likely = re.compile(

@@ -40,7 +40,7 @@ class Head:
         self.docs_version = _value(next(filter(None, map(meta.get, _VERSIONS)), ""))
         self.refresh_url = self._refresh_target(meta.get("refresh", ""))
         self.noscript_refresh_url = self._refresh_target(meta.get("noscript refresh", ""))
-        self.resources = self._addresses(root.iter("script", "link"))
+        self.resources = self._addresses(root.iter("script", "link")) + self._search_boxes(root)
         self.sitemap_urls = self._addresses(_related(root, "sitemap"))
         self.canonical_url = next(iter(self._addresses(_related(root, "canonical"))), "")
 
@@ -52,6 +52,11 @@ class Head:
     def _addresses(self, elements: Iterable[Element]) -> tuple[str, ...]:
         addresses = filter(None, (element.get("src") or element.get("href") for element in elements))
         return tuple(filter(None, dict.fromkeys(map(self._resolve, islice(addresses, MAX_LINKS)))))
+
+    def _search_boxes(self, root: Element) -> tuple[str, ...]:
+        """Docsy names its search index in an attribute of the box."""
+        sources = (box.get("data-offline-search-index-json-src") for box in root.iter("input"))
+        return tuple(map(self._resolve, islice(filter(None, sources), 1)))
 
     def _refresh_target(self, content: str) -> str:
         found = _REFRESH.match(content)

@@ -1,0 +1,68 @@
+"""How much a page's place on the site counts for or against it. Its link score is multiplied by this."""
+
+import re
+from collections.abc import Iterable
+
+from crawler.frontier.editions import Editions
+from crawler.frontier.scope import Scope, manual_folder
+from crawler.frontier.twins import stem_of
+from crawler.urls import page_key
+
+NAMED_VERSION = 5.0
+SAME_MANUAL = 0.4  # outside the start's folder, but in the same documentation
+AWAY = 0.05  # any other link out of that folder must be twenty times as likely as one inside it
+LAST = 0.001  # these wait for all others, however likely they are
+
+# Parts of a site that are not documentation, each with the words of a goal that asks for it.
+_SIDE_SECTIONS = {
+    r"blogs?|news|posts|articles|press|newsletters?|podcasts?|tags|authors": (
+        r"blog|news|post(?:s|ed)?\b|article|announc|podcast|released\b|(?:which|what) (?:version|release)"
+    ),
+    r"community|forums?|discussions?|events|team|sponsors?|showcase|customers|case-studies|partners": (
+        r"communit|forum|discord|slack|conference|meetup|team|sponsor|showcase|customer|partner|contribut|fund"
+    ),
+    r"careers|legal|privacy|terms": r"career|job|legal|privacy|terms",
+}
+
+
+class Preferences:
+    """Pages are given by their keys from `Twins`."""
+
+    def __init__(self, scope: Scope, goal: str = "", root: str | None = None) -> None:
+        """`root` is the URL of the documentation's top folder, if the start page reveals it."""
+        self._folder = scope.folder
+        self._manual = manual_folder(scope.start_url) or (page_key(root) if root else scope.folder)
+        start = stem_of(scope.start_url)
+        self.editions = Editions(start, goal)
+        tops = [scope.folder.partition("/")[0] + "/", *([page_key(root)] if root else [])]
+        sections = (
+            rf"(?:{'|'.join(map(re.escape, tops))})(?:[a-z]{{2}}(?:-\w+)?/)?(?:{names})(?:[/?]|$)"
+            for names, asked in _SIDE_SECTIONS.items()
+            if not re.search(rf"\b(?:{asked})", goal, re.IGNORECASE)
+        )
+        self._side = re.compile("|".join([*(each for each in sections if not re.match(each, start)), "(?!)"]))
+        self._places: dict[str, float] = {}
+
+    def note(self, key: str) -> None:
+        self.editions.note(key)
+
+    def note_searchable(self, keys: Iterable[str]) -> None:
+        """The site's own search covers these pages, so a strong match may be read wherever it is."""
+        self._places.update({key: max(self._place(key), AWAY) for key in keys})
+
+    def of(self, key: str) -> float:
+        if self.editions.is_other(key):
+            return LAST
+        return self._place(key) * (NAMED_VERSION if self.editions.is_asked_for(key) else 1)
+
+    def _place(self, key: str) -> float:
+        if key not in self._places:
+            self._places[key] = self._judge(key)
+        return self._places[key]
+
+    def _judge(self, key: str) -> float:
+        if self._side.match(key):
+            return LAST
+        if f"{key}/".startswith(self._folder):
+            return 1.0
+        return SAME_MANUAL if key.startswith(self._manual) and not self.editions.is_beside(key) else AWAY
