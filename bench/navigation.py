@@ -1,17 +1,21 @@
-"""How soon link choice reaches the answer's page. Nothing is served or ranked, so this takes a minute.
+"""How soon link choice reaches the answer's page. Nothing is served and no passage is ranked.
 
 It walks the frontier over the sites' files in windows of four, with no early stop. Index files and
-missing files count as pages. `--fit` also prints the weights for ranking/links.py that fit these walks
-best (a softmax over the unread pages at each choice), and how each site fares with the others' weights.
+missing files count as pages. `--no-search` hides the sites' search indexes and gives each a sitemap, as
+on a site whose search is a hosted service. `--fit` fits the link weights (a softmax over the unread pages
+at each choice), and prints how each site fares with the weights of the others.
 """
 
 import argparse
+import json
+import random
 import time
-from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from pathlib import Path
 from statistics import mean, median
+from urllib.parse import quote
 
 import numpy as np
 
@@ -21,25 +25,30 @@ from crawler.document import Document
 from crawler.errors import CrawlError
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.scope import Scope
+from crawler.frontier.twins import stem_of
 from crawler.items import Visit
 from crawler.readers import read
-from crawler.urls import page_key
-from ranking.links.scorer import WEIGHTS, LinkScorer
+from ranking.links.scorer import WEIGHTS, LinkScorer, Weights
 from ranking.passages import Goal
 
+HINTS = Path(__file__).with_name("hints.jsonl")
+HOST = "http://docs.invalid"
 MAX_PAGES = 30
 WITHIN = (4, 6, 8, 12, 20, 30)
-RIDGE = 0.05
+CHOICES_TO_FIT = 4  # of each walk
+PAGES_TO_FIT = 300  # of each choice
+RIDGE = 0.3
 
 
 @dataclass
 class Choice:
-    evidence: np.ndarray  # a row for each unread page, a column for each weight
-    answers: np.ndarray  # which rows hold the answer
+    site: str
+    evidence: dict[str, np.ndarray]  # for each weight, a value for each unread page
+    answers: np.ndarray  # which of the pages hold the answer
 
 
 @dataclass
-class CrawlSummary:
+class Walk:
     question: Question
     paths: list[str] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
@@ -52,109 +61,181 @@ class CrawlSummary:
 
 
 @lru_cache(maxsize=1000)
-def _document(file: Path, url: str) -> Document | None:
+def read_page(site: sites.Site, url: str, hops: int = 3) -> tuple[str, Document] | None:
+    """The page's final URL and its document."""
+    name = site.file_of(url)
+    if name.endswith("/index.html") and not url.endswith(("/", "/index.html")):
+        url += "/"
     try:
-        return read(file.read_bytes(), url, "text/html" if file.suffix == ".html" else "")
+        content_type = "text/html" if name.endswith(".html") else ""
+        document = read((site.folder() / name).read_bytes(), url, content_type)
     except (OSError, CrawlError):
         return None
+    is_stub = hops and document.refresh_url.startswith(HOST)
+    return read_page(site, document.refresh_url.partition("#")[0], hops - 1) if is_stub else (url, document)
 
 
-def walk(question: Question, site: sites.Site) -> CrawlSummary:
-    visits = [Visit(f"http://docs.invalid{site.base}{site.start}")]
-    scorer = LinkScorer(Goal(question.question))
-    frontier = Frontier(Scope(visits[0].url), scorer, None)
-    result = CrawlSummary(question)
+def _read_index(site: sites.Site, url: str, has_search: bool) -> bytes | None:
+    name = site.file_of(url)
+    if not has_search and name.rpartition("/")[2] == "sitemap.xml":
+        return _sitemap(site)
+    is_hidden = not has_search and ("search" in name.lower() or name.endswith(".inv"))
+    return None if is_hidden or not (site.folder() / name).is_file() else (site.folder() / name).read_bytes()
+
+
+@cache
+def _sitemap(site: sites.Site) -> bytes:
+    pages = (file for file in sorted(site.folder().rglob("*.html")) if file.stat().st_size > 1000)  # no stubs
+    return "\n".join(
+        HOST + site.base + quote(str(page.relative_to(site.folder()))) for page in pages
+    ).encode()
+
+
+def walk(
+    question: Question,
+    site: sites.Site,
+    goal: Goal,
+    weights: Mapping[str, Weights] = WEIGHTS,
+    *,
+    has_search: bool = True,
+) -> Walk:
+    scope, scorer, result = Scope(HOST + site.base + site.start), LinkScorer(goal, weights), Walk(question)
+    frontier, visits, files = Frontier(scope, scorer, None), [Visit(scope.start_url)], 0
     while visits:
-        result.paths += [site.file_of(visit.url) for visit in visits]
+        pages = [None if visit.is_index else read_page(site, visit.url) for visit in visits]
+        result.paths += [
+            site.file_of(page[0] if page else v.url) for v, page in zip(visits, pages, strict=True)
+        ]
         if question.is_fetched_in(result.paths):
             break
-        files = [site.folder() / site.file_of(visit.url) for visit in visits]
-        documents = [None if v.is_index else _document(f, v.url) for v, f in zip(visits, files, strict=True)]
         started = time.process_time()
-        for visit, file, document in zip(visits, files, documents, strict=True):
-            if document:
-                frontier.add_page(visit, visit.url, document)
-            elif visit.is_index and file.is_file():
-                frontier.add_index(visit, file.read_bytes())
-        visits = frontier.take(min(4, MAX_PAGES - len(result.paths)))
+        for visit, page in zip(visits, pages, strict=True):
+            files += visit.is_index
+            if page:
+                if visit.depth == 0:
+                    scope.settle(page[0], page[1].link_urls)
+                frontier.add_page(visit, *page)
+            elif not visit.is_index:
+                frontier.add_failure(visit)
+            elif body := _read_index(site, visit.url, has_search):
+                frontier.add_index(visit, body)
+        visits = frontier.take(min(4, MAX_PAGES - len(result.paths)), MAX_PAGES // 2 - files)
         result.cpu_s += time.process_time() - started
-        if len(question.needs) == 1 and sum(not visit.is_index for visit in visits) > 1:
-            urls = [
-                *(v.url for v in visits if not v.is_index),
-                *(link.url for link, _ in frontier.best_unread(500)),
-            ]
-            result.choices.append(_choice(question, site, scorer, urls))
+        urls = [visit.url for visit in visits if not visit.is_index]
+        if len(question.needs) == 1 and len(urls) > 1 and len(result.choices) < CHOICES_TO_FIT:
+            urls += [link.url for link, _ in frontier.best_unread(PAGES_TO_FIT)]
+            result.choices += _choice(question, site, scorer, urls)
     return result
 
 
-def _choice(question: Question, site: sites.Site, scorer: LinkScorer, urls: list[str]) -> Choice:
-    rows = {page: row for row, page in enumerate(scorer.page_scores())}
-    urls = [url for url in urls if page_key(url) in rows]
-    evidence = np.stack([values[0] for values in scorer.evidence().values()], axis=1)
-    answers = [question.is_fetched_in([site.file_of(url)]) for url in urls]
-    return Choice(evidence[[rows[page_key(url)] for url in urls]], np.array(answers))
+def _choice(question: Question, site: sites.Site, scorer: LinkScorer, urls: list[str]) -> list[Choice]:
+    """Empty if the answer's page is not among the URLs."""
+    columns = {page: column for column, page in enumerate(scorer.page_scores())}
+    answers = {stem_of(HOST + site.base + quote(evidence.path)) for evidence in question.needs[0]}
+    pages = [page for page in map(stem_of, urls) if page in columns]
+    chosen = [columns[page] for page in pages]
+    evidence = {name: values[0, chosen].astype(np.float32) for name, values in scorer.evidence().items()}
+    is_answer = np.array([page in answers for page in pages])
+    return [Choice(question.site, evidence, is_answer)] if is_answer.any() else []
 
 
-def fit(choices: list[Choice]) -> np.ndarray:
+def fit(choices: Sequence[Choice]) -> dict[str, Weights]:
+    """The weights without and with hints, from walks that had hints."""
+    names = list(choices[0].evidence)
+    return {
+        "plain": _fit(choices, [name for name in names if not name.startswith("hint_")]),
+        "hinted": _fit(choices, names),
+    }
+
+
+def _fit(choices: Sequence[Choice], names: Sequence[str]) -> Weights:
     """Newton's method on the chance that the softmax gives to the answer's pages."""
-    weights = np.array(list(WEIGHTS.values()))
-    for _ in range(10):
-        gradient, hessian = RIDGE * weights, RIDGE * np.eye(len(weights))
-        for choice in choices:
-            chances = _chances(choice, weights)
-            expected = chances @ choice.evidence
-            gradient += expected - np.average(choice.evidence, axis=0, weights=chances * choice.answers)
-            hessian += (choice.evidence.T * chances) @ choice.evidence - np.outer(expected, expected)
-        weights = weights - np.linalg.solve(hessian, gradient).clip(-1, 1)
-    return weights
+    table = np.concatenate(
+        [np.stack([choice.evidence[name] for name in names], axis=1) for choice in choices]
+    )
+    answers = np.concatenate([choice.answers for choice in choices])
+    sizes = np.array([len(choice.answers) for choice in choices])
+    starts, weights = sizes.cumsum() - sizes, np.zeros(len(names))
+
+    def shares(odds: np.ndarray) -> np.ndarray:
+        return odds / np.add.reduceat(odds, starts).repeat(sizes)
+
+    for _ in range(12):
+        odds = np.exp(table @ weights)
+        weighted = table * shares(odds)[:, None]
+        expected = np.add.reduceat(weighted, starts)
+        gradient = RIDGE * weights + expected.sum(axis=0) - shares(odds * answers) @ table
+        step = np.linalg.solve(
+            RIDGE * np.eye(len(names)) + weighted.T @ table - expected.T @ expected, gradient
+        )
+        weights -= step / max(np.abs(step).max() / 2, 1)
+    return dict(zip(names, weights.round(2).tolist(), strict=True))
 
 
-def _chances(choice: Choice, weights: np.ndarray) -> np.ndarray:
-    odds = np.exp(choice.evidence @ weights)
-    return odds / odds.sum()
+def record_choices(questions: Iterable[Question], catalog: Mapping[str, sites.Site]) -> list[Choice]:
+    """From walks with hints, both with and without the sites' search indexes."""
+    choices = []
+    for question in sorted(questions, key=lambda question: question.site):
+        site, goal = catalog[question.site], goal_of(question, "right")
+        if len(question.needs) == 1 and goal.expect:
+            walks = [walk(question, site, goal, has_search=has_search) for has_search in (True, False)]
+            choices += [choice for each in walks for choice in each.choices]
+    return choices
 
 
-def print_fit(walks: list[CrawlSummary]) -> None:
-    by_site = defaultdict(list)
+@cache
+def _hints() -> dict[str, dict]:
+    return {hint["id"]: hint for hint in map(json.loads, HINTS.read_text(encoding="utf-8").splitlines())}
+
+
+def goal_of(question: Question, hints: str) -> Goal:
+    """A wrong hint is that of another question on the same site, and so leads to a real but wrong page."""
+    hint = _hints().get(question.id, {})
+    goal = Goal(question.question, expect=hint.get("expect", ""), questions=tuple(hint.get("questions", ())))
+    if hints == "wrong":
+        others = [each for id, each in _hints().items() if id.startswith(question.site) and each is not hint]
+        return replace(goal, expect=random.Random(question.id).choice(others)["expect"])
+    return goal if hints == "right" else Goal(question.question)
+
+
+def print_walks(walks: list[Walk], catalog: Mapping[str, sites.Site]) -> None:
+    groups: dict[str, list[Walk]] = {}
     for each in walks:
-        by_site[each.question.site] += [choice for choice in each.choices if choice.answers.any()][:2]
-    losses = []
-    for name, choices in by_site.items():
-        weights = fit([choice for other, theirs in by_site.items() if other != name for choice in theirs])
-        own = [-np.log(_chances(choice, weights)[choice.answers].sum()) for choice in choices]
-        losses += own
-        print(f"{name:12} log loss with the other sites' weights {mean(own):.2f}")
-    weights = fit([choice for choices in by_site.values() for choice in choices])
-    print(f"{'all':12} {mean(losses):.3f}", dict(zip(WEIGHTS, weights.round(1).tolist(), strict=True)))
-
-
-def print_walks(walks: list[CrawlSummary]) -> None:
+        groups.setdefault(each.question.site, []).append(each)
+    for name, is_modern in (("classic", False), ("modern", True)):
+        groups[name] = [each for each in walks if catalog[each.question.site].modern == is_modern]
     print(f"{'fetched within':14}   n", *(f"{pages:5}" for pages in WITHIN), "median  CPU-s")
-    for name in [*dict.fromkeys(each.question.site for each in walks), "total"]:
-        group = [each for each in walks if name in (each.question.site, "total")]
-        needed = [each.pages_needed for each in group]
-        shares = (f"{mean(n <= pages for n in needed):5.0%}" for pages in WITHIN)
-        print(f"{name:14}{len(group):4}", *shares, f"{median(needed):6g}{mean(w.cpu_s for w in group):7.2f}")
+    for name, group in groups.items():
+        if needed := [each.pages_needed for each in group]:
+            shares = (f"{mean(n <= pages for n in needed):5.0%}" for pages in WITHIN)
+            cpu_s = mean(each.cpu_s for each in group)
+            print(f"{name:14}{len(group):4}", *shares, f"{median(needed):6g}{cpu_s:7.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("questions", type=Path, nargs="*", default=[QUESTIONS])
     parser.add_argument("--site", nargs="+", help="only these sites")
+    parser.add_argument("--hints", choices=["none", "right", "wrong"], default="none")
+    parser.add_argument("--no-search", action="store_true")
     parser.add_argument("--misses", type=int, metavar="PAGES", help="show each walk that needed more pages")
     parser.add_argument("--fit", action="store_true")
     parser.add_argument("--catalog", type=Path, default=sites.CATALOG)
     args = parser.parse_args()
     catalog = sites.read_catalog(args.catalog)
-    questions = sorted((q for path in args.questions for q in read_questions(path)), key=lambda q: q.site)
-    walks = [walk(q, catalog[q.site]) for q in questions if q.needs and q.site in (args.site or [q.site])]
-    for each in walks:
-        if args.misses is not None and each.pages_needed > args.misses:
-            print(each.question.id, each.question.question, each.question.answer_paths)
-            print("   ", *each.paths)
-    print_walks(walks)
-    if args.fit:
-        print_fit(walks)
+    questions = [question for path in args.questions for question in read_questions(path) if question.needs]
+    choices = record_choices(questions, catalog) if args.fit else []
+    walks = []
+    for name in args.site or dict.fromkeys(question.site for question in questions):
+        weights = fit([choice for choice in choices if choice.site != name]) if choices else WEIGHTS
+        for question in (question for question in questions if question.site == name):
+            goal = goal_of(question, args.hints)
+            walks.append(walk(question, catalog[name], goal, weights, has_search=not args.no_search))
+            if args.misses is not None and walks[-1].pages_needed > args.misses:
+                print(question.id, question.question, question.answer_paths, "\n   ", *walks[-1].paths)
+    print_walks(walks, catalog)
+    if choices:
+        print(json.dumps(fit(choices), indent=2))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ def rebaser(urls: Sequence[str], list_url: str, known: Collection[str]) -> Calla
     keys = [page_key(url) for url in urls if host_of(url) == host]
     columns = zip(*(key.partition("?")[0].split("/") for key in keys), strict=False)
     shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1 and column[0], columns)]
+    shared = shared if len(set(keys)) > 1 else keys[0].partition("?")[0].split("/")[:-1]
     prefixes = ["/".join(shared[:end]) + "/" for end in range(len(shared), 0, -1)]
 
     def matches(prefix: str) -> int:

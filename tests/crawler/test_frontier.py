@@ -94,6 +94,68 @@ def test_an_edition_below_the_start_yields_to_the_main_one(other):
     ]
 
 
+@pytest.mark.parametrize(
+    ("start", "own", "other"),
+    [
+        ("/", "/docs/", "/docs/2.x/"),
+        ("/", "/docs/", "/zh-Hans/docs/"),
+        ("/", "/docs/v3/", "/docs/v2/"),
+        ("/", "/en/stable/", "/en/latest/"),
+        ("/fr/", "/fr/docs/", "/docs/"),
+        ("/docs/1.0/intro", "/docs/1.0/", "/docs/"),
+        ("/docs/15/", "/docs/15/", "/docs/16/"),
+    ],
+)
+def test_a_folder_that_repeats_the_start_s_edition_is_read_last(start, own, other):
+    links = [(f"{other}logs", "Rotating logs"), f"{other}picnic", f"{own}picnic", f"{own}rugs"]
+    assert set(drain(started(page(*links), "rotate logs", start))[:2]) == {f"{own}picnic", f"{own}rugs"}
+
+
+@pytest.mark.parametrize("chapter", ["/api/v1/logs", "/guides/next/logs", "/releases/3.2/logs", "/it/logs"])
+def test_a_chapter_with_the_name_of_an_edition_is_no_edition(chapter):
+    links = [(chapter, "Rotating logs"), "/api/", "/guides/", "/releases/3.3/logs", "/picnic"]
+    assert drain(started(page(*links), "rotate logs"))[0] == chapter
+
+
+def test_the_version_that_the_goal_names_comes_first():
+    links = [(f"/docs/{version}logs", "Rotating logs") for version in ("", "2.x/", "1.x/")]
+    assert drain(started(page(*links), "rotate logs in v1.4")) == [
+        f"/docs/{version}logs" for version in ("1.x/", "", "2.x/")
+    ]
+
+
+@pytest.mark.parametrize("section", ["blog", "community", "en/news"])
+def test_a_side_section_waits_for_the_sitemap_s_pages_unless_the_goal_asks_for_it(section):
+    home = page((f"/{section}/logs", "Rotating logs"), "/docs/a")
+    site = {"/sitemap.xml": "\n".join(f"{SITE}/docs/{n}" for n in range(9)).encode()}
+    assert drain(started(home, "rotate logs"), site).index(f"/{section}/logs") == 10
+    assert drain(started(home, f"rotate logs, as the {section} has it"), site)[0] == f"/{section}/logs"
+
+
+def test_clean_urls_are_one_page_but_a_file_and_a_folder_of_one_name_are_two():
+    links = ["/a.html.md", "/a.html", "/a", "/b", "/b/", "/b.md", "/c.html", "/c/"]
+    assert drain(started(page(*links))) == ["/a.html", "/b", "/c.html", "/c/"]
+
+
+@pytest.mark.parametrize(
+    ("docs", "outside"),
+    [
+        ("https://docs.example.org/intro", "https://shop.example.org/"),
+        ("https://pages.example/k", "https://pages.example/x"),
+    ],
+)
+def test_a_home_page_leads_to_its_documentation_on_one_other_host(docs, outside):
+    inside = docs.removesuffix("/intro") + "/logs"
+    frontier = started(page(("/pricing", "Logs"), (docs, "Docs"), outside), "rotate logs")
+    order = drain(frontier, {docs: page((inside, "Logs"), (outside, "Docs"))})
+    assert order == [docs, inside, "/pricing"]
+    assert frontier.docs_url == docs
+
+
+def test_a_manual_s_link_to_another_project_s_docs_is_not_followed():
+    assert drain(started(page(("https://other.example/", "Documentation")), "logs", "/guide/")) == []
+
+
 def test_a_leaf_start_prefers_its_folder_but_follows_a_clear_lead_out_of_it():
     links = [("/blog/picnic", "Picnic"), ("/guide/picnic", "Picnic"), ("/api/rotate-logs", "Rotating logs")]
     order = drain(started(page(*links), "rotate logs", "/guide/intro"))

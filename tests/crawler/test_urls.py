@@ -96,3 +96,25 @@ def test_a_folder_that_is_served_without_its_slash_is_still_the_folder():
 def test_a_pattern_that_cannot_be_matched_cheaply_is_refused():
     with pytest.raises(CrawlError, match="RE2"):
         Scope("http://a.example/", include=[r"re:(a+)\1"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "final", "links", "folder"),
+    [
+        ("/docs/", "/docs/start/welcome/", [], "/docs/"),
+        ("/docs", "/docs/start/welcome", [], "/docs/"),
+        ("/", "/en/stable/start/", [], "/en/stable/"),
+        ("/docs/", "/docs/v2/start/welcome", [], "/docs/v2/"),
+        ("/guide/", "/en/docs/start/welcome", [], "/en/docs/"),
+        ("/old.html", "/guide/new.html", [], "/guide/"),
+        ("/guide/old/a", "/guide/new/a", [], "/guide/new/"),
+        ("/docs/intro", "/docs/intro/", ["/docs/intro/#top", "/docs/ports/"], "/docs/"),
+        ("/docs/api", "/docs/api/", ["/docs/api/a", "/docs/ports/"], "/docs/api/"),
+        ("/docs/api", "/docs/api/", [], "/docs/api/"),
+    ],
+)
+def test_the_folder_after_a_redirect_of_the_start(typed, final, links, folder):
+    scope = Scope(f"http://a.example{typed}", "folder")
+    for _ in range(2):
+        scope.settle(f"http://www.a.example{final}", [f"http://www.a.example{link}" for link in links])
+        assert scope.folder == f"www.a.example{folder}"
