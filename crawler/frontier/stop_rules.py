@@ -8,9 +8,9 @@ from crawler.frontier.frontier import FrontierStats
 
 # Chances that the answer's page is still unread. All are set by hand.
 DOUBTS = (0.4, 0.7)  # for each of these that is passed, an answer must hold for one more window
-TOO_LOW_TO_GO_ON = 0.3  # below this even an uncertain answer ends the crawl
+TOO_LOW_TO_GO_ON = 0.1  # below this even an uncertain answer ends the crawl
 TOO_GOOD_TO_PASS = 0.25  # one such link is followed even then: a list of titles can pass for an answer
-MIN_PAGES_TO_GIVE_UP = 7
+MIN_SHARE_TO_GIVE_UP = 2 / 3  # of the page budget
 
 
 def deciding_windows(window: int, stats: FrontierStats, *, has_open_requests: bool) -> range:
@@ -28,7 +28,7 @@ def stop_reason(
     gives_up = (
         may_give_up
         and set(verdicts) == {"uncertain"}
-        and pages_read >= MIN_PAGES_TO_GIVE_UP
+        and pages_read >= MIN_SHARE_TO_GIVE_UP * (pages_read + pages_left)
         and stats.unread < TOO_LOW_TO_GO_ON
         and stats.pages > pages_left > 0
     )

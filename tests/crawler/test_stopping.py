@@ -39,12 +39,12 @@ def test_titles_that_repeat_the_goal_do_not_end_the_crawl_short_of_their_page(cl
     assert any(ANSWER in passage.text for passage in result.passages)
 
 
-def test_with_half_an_answer_and_only_weak_links_it_gives_up_unless_precise(client, site):
+def test_with_half_an_answer_and_only_weak_links_it_gives_up_late_unless_precise(client, site):
     site.pages["/docs/trash.html"] = trash_page()
     url = with_dull_pages(site, "", {"trash.html": "Deleted snapshots, and the port of the vault"})
     usual, precise = (client.crawl(url, TWO_PARTS, no_store=True, precise=flag) for flag in (False, True))
     assert (usual.verdict, usual.stats.stopped_because) == ("uncertain", "weak_links")
-    assert usual.stats.pages_fetched < 15
+    assert 15 < usual.stats.pages_fetched < 26
     assert "weak links" in usual.text()
     assert precise.stats.stopped_because == "max_pages"
 
