@@ -4,10 +4,12 @@
     python3 dev.py demo          any goalcrawl command
     python3 dev.py test [...]    the tests; further arguments go to pytest
 
-The first run makes the environment .venv and installs the pinned packages there.
+The first run makes the environment .venv and installs the pinned packages there, with uv if it is
+on PATH.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -26,11 +28,16 @@ def install(extras: str) -> None:
     print(f"Installing into {VENV}. This takes a minute or two, once.", file=sys.stderr)
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True)
-    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.call(
-        [*pip, "--constraint", "constraints.txt", "--editable", f".{extras}"], cwd=ROOT, stdout=sys.stderr
-    ):
-        sys.exit("pip could not install the packages. Its message above says why.")
+    # Python compiles a module when it is first imported, and most never are. If it may not keep the
+    # result, compiling all of them now saves seconds at each start.
+    compiling = "--compile" if sys.dont_write_bytecode else "--no-compile"
+    if uv := shutil.which("uv"):
+        installer = [uv, "pip", "install", "--python", PYTHON, compiling]
+    else:
+        installer = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", compiling]
+    packages = ["--quiet", "--constraint", "constraints.txt", "--editable", f".{extras}"]
+    if subprocess.call([*installer, *packages], cwd=ROOT, stdout=sys.stderr):
+        sys.exit("The packages could not be installed. The message above says why.")
     receipt.write_bytes(wanted)
 
 
@@ -40,6 +47,7 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install("[dev]")
         os.chdir(ROOT)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start Python hundreds of times
         # More processes than cores, since many tests wait for a server or a lease.
         command = ["pytest", "-q", "--numprocesses", "3", "--dist", "worksteal", *arguments[1:]]
     else:

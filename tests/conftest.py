@@ -20,6 +20,7 @@ from tests.support.site import Site
 for name in [name for name in os.environ if name.startswith("GOALCRAWL_")]:
     del os.environ[name]
 os.environ["GOALCRAWL_TAVILY_URL"] = ""  # no test may reach a hosted service
+os.environ["no_proxy"] = "127.0.0.1,localhost"  # a developer's proxy is for model downloads alone
 # A shell ignores Ctrl-C for its background jobs, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -38,6 +39,9 @@ def postgres_url(tmp_path_factory):
     url = EmbeddedPostgres(home).start()
     template = Database(url.set(database="template1").render_as_string(), home)
     template.upgrade()
+    with template.connect() as db:  # this data need not outlive a power cut
+        db.exec_driver_sql("ALTER SYSTEM SET fsync = off")
+        db.exec_driver_sql("SELECT pg_reload_conf()")
     template.close()
     yield url
     remove_home(home)

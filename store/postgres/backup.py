@@ -28,8 +28,10 @@ _TRANSIENT_TABLES = ("workers", "hosts", "host_slots")  # their rows describe ru
 
 _COPY = re.compile(rb"COPY .* FROM stdin;\n")
 # Left out of pg_restore's script: psql's own commands, and session settings, which older servers may lack
-# and a pooler would pass on. Without "public.", names follow the search path, as in our migrations.
-_LEFT_OUT = re.compile(rb"^(\\|SET |SELECT pg_catalog\.set_config).*|\bpublic\.", re.MULTILINE)
+# and a pooler would pass on. Without their schema, names follow the search path, as in migrations.
+_LEFT_OUT = re.compile(
+    rb"^(\\|SET |SELECT pg_catalog\.set_config).*|\bpublic\.|\w+\.(?=halfvec)", re.MULTILINE
+)
 
 
 def write(database: Database, path: Path | None) -> None:

@@ -1,12 +1,14 @@
 import pytest
 
+from goalcrawl import Settings
 from ranking.options import RankingOptions
 from ranking.ranker import Ranker
 
 
 @pytest.fixture(scope="session")
-def models_dir(tmp_path_factory):
-    return tmp_path_factory.mktemp("models")
+def models_dir():
+    """The usual one, so that each graph is built once for all test processes."""
+    return Settings().models_dir
 
 
 @pytest.fixture(scope="session")
