@@ -9,6 +9,8 @@ from typing import Any
 
 from crawler import loop
 from crawler.errors import CrawlError
+from crawler.proxies import Proxies, blaming_proxy, proxy_refusal
+from crawler.tls import trusted_certificates
 
 MAX_REPLY_BYTES = 8 << 20
 _GLANCE_S = 0.25
@@ -21,6 +23,7 @@ class Endpoint:
     name: str
     url: str = field(repr=False)
     key: str = field(default="", repr=False)
+    proxies: Proxies = field(default_factory=Proxies)
 
     @property
     def identity(self) -> str:
@@ -75,13 +78,22 @@ async def _exchange(
 ) -> Reply:
     import aiohttp
 
-    name, method = endpoint.name, "GET" if body is None else "POST"
+    name, url, method = endpoint.name, endpoint.at(path), "GET" if body is None else "POST"
+    proxy = endpoint.proxies.for_url(url)
     try:
         async with (
             asyncio.timeout(timeout_s),
-            aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout()) as session,
-            session.request(method, endpoint.at(path), json=body, params=query, allow_redirects=False) as got,
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(ssl=trusted_certificates()), timeout=aiohttp.ClientTimeout()
+            ) as session,
         ):
+            with blaming_proxy(proxy, url):
+                # The key is a header of the request, since those of the session also go to the proxy.
+                got = await session.request(
+                    method, url, json=body, params=query, headers=headers, proxy=proxy, allow_redirects=False
+                )
+            if proxy and got.status == 407:
+                raise proxy_refusal(got.status, url)
             content = bytearray()
             async for chunk in got.content.iter_any():
                 content += chunk

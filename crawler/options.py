@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from crawler.proxies import Proxies
 from crawler.urls import host_entry, host_of
 
 ROBOTS_NAME = "goalcrawl"
@@ -12,6 +13,8 @@ ROBOTS_NAME = "goalcrawl"
 class CrawlerOptions:
     user_agent: str = ROBOTS_NAME
     allow_private: tuple[str, ...] = ()  # hosts and networks
+    fake_ip_ranges: tuple[str, ...] = ()  # networks in which a public name counts as a public host
+    proxies: Proxies = field(default_factory=Proxies)
     ignore_robots: tuple[str, ...] = ()  # hosts
     host_headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
     connections_per_host: int = 4

@@ -1,4 +1,4 @@
-"""The GOALCRAWL_* variables. No other package reads the environment."""
+"""The GOALCRAWL_* variables, which no other package reads, and the proxy variables."""
 
 import ipaddress
 import re
@@ -6,6 +6,7 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.request import getproxies_environment
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
@@ -13,6 +14,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from crawler.api_client import Endpoint
 from crawler.options import CrawlerOptions
+from crawler.proxies import Proxies
 from crawler.urls import host_of
 from goalcrawl import __version__
 from ranking.options import RankingOptions
@@ -31,6 +33,16 @@ def _hosts(value: Any) -> Any:
         elif "*" in entry or not (host_of(entry) or host_of(f"http://{entry}") or entry.count(":") > 1):
             raise ValueError(f"{entry!r} is not a host or a network such as 10.0.0.0/8")
     return entries
+
+
+def _networks(entries: tuple[str, ...]) -> tuple[str, ...]:
+    for entry in entries:
+        ipaddress.ip_network(entry, strict=False)
+    return entries
+
+
+def _proxies() -> Proxies:
+    return Proxies.of(getproxies_environment())
 
 
 def _seconds(value: Any) -> float:
@@ -70,7 +82,7 @@ def _key(value: SecretStr | None) -> SecretStr | None:
 
 
 def _endpoint(name: str, url: str, key: SecretStr | None = None) -> Endpoint | None:
-    return Endpoint(name, url, key.get_secret_value() if key else "") if url else None
+    return Endpoint(name, url, key.get_secret_value() if key else "", _proxies()) if url else None
 
 
 Hosts = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_hosts)]
@@ -97,6 +109,7 @@ class Settings(BaseSettings):
     calls_per_minute: int = Field(600, ge=0)
 
     allow_private: Hosts = ()
+    fake_ip_ranges: Annotated[Hosts, AfterValidator(_networks)] = ()
     ignore_robots: Hosts = ()
     host_headers: dict[str, Headers] = {}
     user_agent: str = Field(
@@ -175,6 +188,8 @@ class Settings(BaseSettings):
         crawler = CrawlerOptions(
             user_agent=self.user_agent,
             allow_private=self.allow_private,
+            fake_ip_ranges=self.fake_ip_ranges,
+            proxies=_proxies(),
             ignore_robots=self.ignore_robots,
             host_headers={
                 host: {name: value.get_secret_value() for name, value in headers.items()}

@@ -5,7 +5,6 @@ must see the resolved address of each socket.
 """
 
 import asyncio
-import errno
 import math
 import time
 from collections.abc import Iterator, Mapping
@@ -16,10 +15,9 @@ from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
-from yarl import URL
 
 from crawler.config import config_of
-from crawler.download.address_guard import Network, is_local, refusal
+from crawler.download.address_guard import Network, PrivateAddress, is_local
 from crawler.download.host_limiter import HostBusy
 from crawler.download.responses import retry_after, too_large
 from crawler.errors import Abandoned, CrawlError, Skipped, Transient, Unavailable
@@ -94,21 +92,22 @@ class GuardedHandler(BaseDownloadHandler):
 
     async def _within_guard(self, request: Request) -> Response:
         # Public addresses are tried first, so that the store learns which pages are private.
-        for networks in dict.fromkeys([(), self._config.guard.networks_for(request.url)]):
+        with _explained(request.url, self._options.timeout_s):
             try:
-                with _explained(request.url, self._options.timeout_s):
-                    return await self._transfer(request, networks)
-            except aiohttp.ClientConnectorError:
-                continue
-        raise refusal(request.url)
+                return await self._transfer(request, ())
+            except PrivateAddress:
+                if not (networks := self._config.guard.networks_for(request.url)):
+                    raise
+            return await self._transfer(request, networks)
 
     async def _transfer(self, request: Request, networks: tuple[Network, ...]) -> Response:
         options, sessions = self._options, self._downloads.sessions
         headers = {str(name): value for name, value in request.headers.to_unicode_dict().items()}
         started = time.monotonic()
-        async with sessions.reaching(networks).request(
+        async with sessions.request(
             request.method,
-            URL(request.url, encoded=True),
+            request.url,
+            networks,
             data=request.body or None,
             headers=headers | _credentials(request.url, options.host_headers, is_private=bool(networks)),
             allow_redirects=False,
@@ -163,7 +162,7 @@ def _pause_asked(response: Response, retries: int) -> float:
 
 @contextmanager
 def _explained(url: str, timeout_s: float) -> Iterator[None]:
-    """Turn aiohttp's errors into ours, all but the guard's refusal."""
+    """Turn aiohttp's errors into ours."""
     host = host_of(url)
     try:
         yield
@@ -174,7 +173,8 @@ def _explained(url: str, timeout_s: float) -> Iterator[None]:
         raise Unavailable("timeout", message, url) from None
     except aiohttp.ClientConnectorCertificateError as error:
         reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
-        message = f"The certificate of {host} is not trusted ({reason}). Name a private CA in SSL_CERT_FILE."
+        remedy = "Add a private CA to the system's store, or name it in SSL_CERT_FILE."
+        message = f"The certificate of {host} is not trusted ({reason}). {remedy}"
         raise CrawlError("tls", message, url) from None
     except aiohttp.ClientSSLError:
         raise CrawlError(
@@ -184,9 +184,7 @@ def _explained(url: str, timeout_s: float) -> Iterator[None]:
         raise Unavailable(
             "dns", f"No host named {host} was found. Check the URL and the network.", url
         ) from None
-    except aiohttp.ClientConnectorError as error:
-        if error.errno == errno.EACCES:
-            raise
+    except aiohttp.ClientConnectorError:
         message = f"Could not connect to {host}. Check the URL, and that the server is running."
         raise Transient("unreachable", message, url) from None
     except aiohttp.InvalidURL:

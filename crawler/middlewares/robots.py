@@ -20,6 +20,8 @@ from crawler.urls import host_entry, host_of, origin_of
 MAX_AGE = timedelta(hours=24)  # section 2.4
 MAX_BYTES = 512 * 1024  # section 2.5 asks for 500 KiB at least
 
+_PLAINER_CAUSES = ("dns", "unreachable", "rate_limited", "proxy_failed")  # these are reported as they are
+
 
 class RobotsMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
@@ -61,7 +63,7 @@ class RobotsMiddleware(Middleware):
             response = await self.crawler.engine.download_async(Request(url, meta=meta))
             body = response.body if 200 <= response.status < 300 else b""
         except CrawlError as error:
-            if isinstance(error, Unavailable) and error.code not in ("dns", "unreachable", "rate_limited"):
+            if isinstance(error, Unavailable) and error.code not in _PLAINER_CAUSES:
                 # Section 2.3.1.4: while robots.txt is unreachable, the whole site is off limits.
                 message = f"robots.txt could not be read, so the site is off limits for now. {error.message}"
                 raise Unavailable("robots_unreachable", message, origin, error.retry_after_s or 0) from None

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 from yarl import URL
 
-from crawler.download.address_guard import AddressGuard, is_allowed, refusal
+from crawler.download.address_guard import AddressGuard, PrivateAddress, is_allowed
 from crawler.urls import page_key
 from workers.models.errors import BadRequest
 
@@ -44,7 +44,7 @@ def refuse_private(urls: Iterable[str], guard: AddressGuard) -> None:
     for url in filter(page_key, urls):
         addresses = _known_addresses(URL(url).raw_host or "")
         if addresses and not any(is_allowed(address, guard.networks_for(url)) for address in addresses):
-            refused = refusal(url)
+            refused = PrivateAddress(url)
             raise BadRequest(refused.code, refused.message)
 
 
