@@ -16,6 +16,7 @@ class ReadOptions:
     format: Format = "markdown"
     select: str | None = None  # CSS or XPath, in place of the main content
     keep_html: bool = False
+    keep_lines: bool = False  # fill Document.source_lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,10 @@ class Document:
     frame_url: str = ""  # the iframe of the same origin that holds all of the page's content
     has_pending_content: bool = False  # it has some text, and its scripts would add the main part
     source_lines: tuple[int, ...] = ()  # an offset in `markdown`, its line in the file, the next offset, ...
+    anchor_offsets: tuple[
+        str | int, ...
+    ] = ()  # an id that is no passage's anchor, its offset, the next id, ...
+    reader_version: int = 0
 
     def line_at(self, offset: int) -> int | None:
         """The line of the source file, from 1, that `markdown[offset]` came from. None if it is unknown."""

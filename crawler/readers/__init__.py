@@ -4,31 +4,37 @@ from dataclasses import replace
 
 from w3lib.encoding import html_to_unicode
 
-from crawler.document import Document, ReadOptions
+from crawler.document import READER_VERSION, Document, ReadOptions
 from crawler.errors import CrawlError, Skipped
+from crawler.readers.data import read_json, read_yaml
 from crawler.readers.deadline import time_limit
 from crawler.readers.embedded import embedded_texts
 from crawler.readers.html import read_html
 from crawler.readers.html.selection import check_selector
 from crawler.readers.html.shells import is_thin
 from crawler.readers.html.tree import parse
-from crawler.readers.kinds import Kind, kind_of, media_type
+from crawler.readers.kinds import Kind, kind_of, kind_of_file, media_type
 from crawler.readers.limits import too_deep
 from crawler.readers.markdown import read_markdown
 from crawler.readers.pdf import read_pdf
 from crawler.readers.plain import read_plain
-from crawler.readers.records import read_json
+from crawler.readers.rst import read_rst
 from crawler.readers.text import clean, one_line
 
-__all__ = ["check_selector", "clean", "is_readable", "read", "read_markdown"]
+__all__ = ["check_selector", "clean", "is_readable", "is_readable_file", "read", "read_file", "read_markdown"]
 
 _DEFAULTS = ReadOptions()
+_UNDECODED = "Some characters could not be decoded. Save the file as UTF-8, or state its charset."
 _SNIFFED_BYTES = 1_445  # as the MIME Sniffing standard has it
 
 
 def is_readable(content_type: str, url: str) -> bool:
     """Whether a body with this Content-Type header, which may be empty, is worth downloading."""
     return kind_of(content_type, url) is not None
+
+
+def is_readable_file(path: str) -> bool:
+    return kind_of_file(path) is not None
 
 
 def read(
@@ -39,14 +45,24 @@ def read(
     Soon after `deadline`, a value of time.monotonic, it gives up with CrawlError("read_timeout").
     """
     with time_limit(url, deadline):
-        return _read(body, url, content_type, options)
+        document = _read(body, url, kind_of(content_type, url), content_type, options)
+    return replace(document, reader_version=READER_VERSION)
 
 
-def _read(body: bytes, url: str, content_type: str, options: ReadOptions) -> Document:
-    kind = "pdf" if body.startswith(b"%PDF-") else kind_of(content_type, url)
+def read_file(body: bytes, path: str, url: str, deadline: float | None = None) -> Document:
+    """Like `read`, for a file whose name gives its type. `Document.line_at` gives the lines to cite."""
+    if (kind := kind_of_file(path)) is None:
+        raise _unsupported("this type of file", url)
+    with time_limit(url, deadline):
+        document = _read(body, url, kind, "", ReadOptions(keep_lines=True))
+    return replace(document, reader_version=READER_VERSION)
+
+
+def _read(body: bytes, url: str, kind: Kind | None, content_type: str, options: ReadOptions) -> Document:
+    kind = "pdf" if body.startswith(b"%PDF-") else kind
     if kind is None:
         raise _unsupported(one_line(media_type(content_type)), url)
-    if options.select and kind not in ("html", "markdown"):
+    if options.select and kind not in ("html", "markdown", "mdx"):
         message = "A selector needs an HTML or Markdown page. Fetch this one without it."
         raise CrawlError("selector_no_match", message, url)
     if kind == "pdf":
@@ -64,6 +80,8 @@ def _read(body: bytes, url: str, content_type: str, options: ReadOptions) -> Doc
         raise too_deep(url) from None
     if kind != "html" and not document.markdown and not document.warnings:
         document = replace(document, warnings=("The file is empty.",))
+    if kind != "html" and "\ufffd" in source and "\ufffd".encode() not in body:
+        document = replace(document, warnings=(*document.warnings, _UNDECODED))
     return replace(document, source=clean(source)) if options.keep_html else document
 
 
@@ -73,20 +91,17 @@ def _unsupported(what: str, url: str) -> Skipped:
 
 
 def _read_text(kind: Kind, source: str, url: str, options: ReadOptions) -> Document:
-    if kind == "markdown":
-        return read_markdown(source, url, options)
-    if kind == "json":
-        return read_json(source, url, options.format)
-    if kind == "plain":
-        return read_plain(source, url)
-    return _read_page(source, url, options)
+    if kind in ("markdown", "mdx"):
+        return read_markdown(source, url, options, is_mdx=kind == "mdx")
+    readers = {"html": _read_page, "rst": read_rst, "json": read_json, "yaml": read_yaml, "plain": read_plain}
+    return readers[kind](source, url, options)
 
 
 def _read_page(source: str, url: str, options: ReadOptions) -> Document:
     """A page with next to no text may carry it as data for its scripts."""
     root = parse(source, url)
     page = read_html(root, url, options)
-    if options.select or not (page.needs_js or is_thin(page.markdown)):
+    if options.select or page.frame_url or not (page.needs_js or is_thin(page.markdown)):
         return page
     texts = [text for text in embedded_texts(root, url) if text not in page.markdown]
     if not texts or (not page.needs_js and all(map(is_thin, texts))):
@@ -95,6 +110,5 @@ def _read_page(source: str, url: str, options: ReadOptions) -> Document:
     needs_js = page.needs_js and all(map(is_thin, texts))
     data = read_markdown("\n\n".join([page.markdown, *texts]), url, options)
     links = (*page.links, *data.links)
-    return replace(
-        page, markdown=data.markdown, passages=data.passages, links=links, needs_js=needs_js, warnings=()
-    )
+    text = replace(page, markdown=data.markdown, passages=data.passages, source_lines=(), anchor_offsets=())
+    return replace(text, links=links, needs_js=needs_js, warnings=page.warnings if page.markdown else ())

@@ -1,4 +1,4 @@
-"""The form that every reader brings a page to: blocks of text, each in a section."""
+"""What every reader turns a page into: blocks of text, each in a section."""
 
 import re
 from dataclasses import dataclass
@@ -43,6 +43,7 @@ class Block:
     link_chars: int = 0
     head: str = ""  # the opening fence or table header that `text` starts with
     fence: str = ""  # the closing fence that `text` ends with
+    line: int = 0  # where it starts in an HTML file
 
 
 def fence_for(code: str, shortest: int = 3) -> str:

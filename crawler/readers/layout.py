@@ -28,6 +28,7 @@ class Layout:
         self.section = Section()
         self.items: list[Item] = []
         self.link_chars = 0  # since the last block
+        self.line = 0  # of the source, for the next block
         self.tight = False  # the next block follows the last with no blank line
         self._last_was_item = False
 
@@ -83,7 +84,7 @@ class Layout:
         check_time()
         if self.blocks and not self.tight:
             self.blocks[-1].text += "\n"
-        block = Block(text + "\n", self.section, "prose", self.link_chars)
+        block = Block(text + "\n", self.section, "prose", self.link_chars, line=self.line)
         self.blocks.append(block)
         self.link_chars = 0
         self.tight = self._last_was_item = False

@@ -9,6 +9,7 @@ MAX_ATTRIBUTES = 2_000  # of one element: libxml2 compares each with all before 
 MAX_LINKS = 100_000
 MAX_URL_CHARS = 8_000  # the least that RFC 9110 asks servers to take; a longer address is not a link
 MAX_SPAN_CHARS = 5_000_000  # what rowspan and colspan may add to a page by repeating or padding cells
+MAX_EXPANSION = 40  # times its size, that references and aliases may make of an OpenAPI file
 MAX_READ_CPU_S = 60  # for one page, whatever time its caller has
 MAX_PDF_PAGES = 5_000
 MAX_PDF_CHARS = 30_000_000  # a page's content is compressed, so a small file can hold any amount

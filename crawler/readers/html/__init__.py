@@ -11,6 +11,7 @@ from crawler.readers.html.head import Head
 from crawler.readers.html.idioms import SKIP
 from crawler.readers.html.media import NOT_LOADED
 from crawler.readers.html.page import Page
+from crawler.readers.html.positions import anchor_offsets, source_lines
 from crawler.readers.html.redirects import stub_target
 from crawler.readers.html.render import Renderer
 from crawler.readers.html.selection import selected
@@ -83,6 +84,8 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         docs_version=head.docs_version,
         has_password_field=_asks_for_password(page, text),
         frame_url=frame_url,
+        source_lines=source_lines(main_blocks) if options.keep_lines and markdown and not chosen else (),
+        anchor_offsets=anchor_offsets(renderer.out, passages) if markdown and not chosen else (),
         has_pending_content=is_pending and len(text) < MAX_PENDING_CHARS,
     )
 

@@ -24,6 +24,7 @@ GLOSS = "_gloss"  # a tooltip's text, or the reading of a word
 LISTING = "_listing"  # styled as code, perhaps without <pre>
 LINE_NUMBER = "_line_number"  # cannot be selected, so a number in it is no part of the code
 HEADING = "_heading"
+TARGET = "_target"  # an empty span that is there to be linked to
 GRID = "_grid"  # a table made of sibling divs
 TABLE, ROW, CELL = "_table", "_row", "_cell"  # by ARIA role or style, in place of tags
 NOTE = "_note"  # an admonition, whose title opens no section

@@ -1,4 +1,4 @@
-"""A page's elements to blocks. Lists, listings, tabs and tables are here, over the lines and sections."""
+"""A page's elements to blocks. Lists, listings, tabs and tables are rendered here."""
 
 from collections.abc import Iterable
 from itertools import takewhile
@@ -73,6 +73,7 @@ class Renderer(SectionRenderer):
             self.spaced(element)
             return
         self.out.end_paragraph()
+        self.out.locate(element)
         marker = "- "
         if element.tag == "blockquote":
             marker = "> "
@@ -92,6 +93,7 @@ class Renderer(SectionRenderer):
             self.out.parts += [" ", LINE_BREAK.join(map(self.as_code, text.split("\n"))), " "]
         elif text:
             self.out.end_paragraph()
+            self.out.locate(element)
             self.out.code(text, code.language(element))
             for link in element.iter("a"):
                 self.out.links[link] = (one_line(self.page.text(link)), "")
@@ -145,7 +147,14 @@ class Renderer(SectionRenderer):
         header_rows = 1 if is_grid else len(list(takewhile(tables.is_header, rows[:-1])))
         grid = self._spans.grid([self._cells(row) for row in rows], header_rows)
         names = tables.column_names(grid[:header_rows], max(map(len, grid)))
-        if (body := [row for row in grid[header_rows:] if any(row)]) or any(names):
+        body = []
+        for cells, row in zip(rows[header_rows:], grid[header_rows:], strict=True):
+            if any(row):
+                body.append(row)
+                if (outer := cells[0].getparent()) is not None and outer.get("id"):
+                    self.out.locate(outer, len(body))
+        self.out.locate(element)
+        if body or any(names):
             self.out.table(names, body)
 
     def _glossary(self, table: Element, rows: list[list[Element]]) -> None:

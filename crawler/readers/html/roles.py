@@ -31,6 +31,8 @@ def role_of(element: Element, tag: str, attributes: Sequence[object]) -> str:
             named = idioms.class_role(element.get("class", "")[:MAX_CLASS_CHARS]) or named
         elif name == "id" and tag in _REGIONS_BY_ID:
             named = named or idioms.id_role(element.get("id", ""))
+        elif name == "id" and tag == "span" and element.text is None and not len(element):
+            implied = implied or idioms.TARGET
         elif name == "role":
             stated = idioms.ARIA_ROLES.get(element.get("role", ""), "")
             if tag in _GENERIC or "-" in tag:

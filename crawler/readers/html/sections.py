@@ -7,7 +7,7 @@ from crawler.document import Format
 from crawler.readers.blocks import TERM_LEVEL, Section
 from crawler.readers.html import terms
 from crawler.readers.html.anchors import anchor_of
-from crawler.readers.html.idioms import FLOAT, HEADING, NOTE, PENDING
+from crawler.readers.html.idioms import FLOAT, HEADING, NOTE, PENDING, TARGET
 from crawler.readers.html.inline import Handler
 from crawler.readers.html.media import MediaRenderer
 from crawler.readers.html.page import Page
@@ -52,6 +52,7 @@ class SectionRenderer(MediaRenderer):
 
     def block(self, element: Element) -> None:
         self._boundary()
+        self.out.locate(element)
         if element.text is None and len(element) > 1 and element[0].tail is None:
             self._space_labels(element)
         self.walk(element)
@@ -89,6 +90,7 @@ class SectionRenderer(MediaRenderer):
             self.block(element)
         else:
             self.out.end_paragraph()
+            self.out.locate(element)
             self._skip_permalinks(element)
             if text := self._line(element):
                 tag = element.tag if element.tag in HEADINGS else f"h{element.get('aria-level')}"
@@ -142,6 +144,8 @@ class SectionRenderer(MediaRenderer):
             return
         out, previous = self.out, element.getprevious()
         out.end_paragraph()
+        out.locate(element)
+        self._skip_permalinks(element)
         if not (text := self._line(element)):
             return
         if previous is not None and previous.tag == "dt":
@@ -177,7 +181,12 @@ class SectionRenderer(MediaRenderer):
         if element.get("name") and not self._flat and (name := terms.marker_name(self.page, element)):
             self.out.end_paragraph()
             self._marker = name, len(self.out.blocks)
+        if element.get("href") is None:
+            self.out.locate(element)
         self.link(element)
+
+    def target(self, element: Element) -> None:
+        self.out.locate(element)
 
     def _take_marker(self) -> str:
         """The last named anchor, if no text has come since."""
@@ -186,6 +195,7 @@ class SectionRenderer(MediaRenderer):
 
     def paragraph(self, element: Element) -> None:
         self._boundary()
+        self.out.locate(element)
         if self._marker and not self._flat and (name := self._take_marker()):
             section = self.out.section
             if section.level == TOPIC_LEVEL and section.parent:
@@ -205,6 +215,7 @@ SECTION_HANDLERS: dict[str, Handler] = {
     "dl": SectionRenderer.definitions,
     "dt": SectionRenderer.term,
     "dd": SectionRenderer.description,
+    TARGET: SectionRenderer.target,
     NOTE: SectionRenderer.note,
     FLOAT: SectionRenderer.floated,
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
@@ -12,18 +12,20 @@ from crawler.readers.blocks import Block, Section
 from crawler.readers.html import read_html
 from crawler.readers.html.tree import parse
 from crawler.readers.limits import MAX_PARTS, too_many
+from crawler.readers.lines import Line, joined, numbered, source_lines, split, trimmed
 from crawler.readers.links import LinkList, around
+from crawler.readers.markdown.mdx import mdx_lines
 from crawler.readers.markdown.syntax import Syntax
 from crawler.readers.passages import cut, first_heading
-from crawler.readers.text import clean, one_line, shorten
+from crawler.readers.text import one_line, shorten
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
 MAX_HEADING_SOURCE_CHARS = 5_000  # room for a row of badges
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w\"'-]+:)(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_FIELD = re.compile(r"^(title|description):[ \t]*(.*)", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=[\w\"'-]+(?::| *=))(.*?)\n\1[ \t]*(?:\n|\Z)", re.DOTALL)
+_FIELD = re.compile(r"^(title|description)(?::| *=)[ \t]*(.*)", re.MULTILINE)
 _CODE_OR_COMMENT = re.compile(
     r"^[ \t]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*?(?:^[ \t]*+\1|\Z)|`[^`\n]*`|<!--.*?(?:(?P<comment>-->)|\Z)",
     re.DOTALL | re.MULTILINE,
@@ -33,25 +35,53 @@ _LEAVES = ("heading_open", "paragraph_open", "table_open", "fence", "code_block"
 _DEFAULTS = ReadOptions()
 
 
-def read_markdown(text: str, url: str, options: ReadOptions = _DEFAULTS) -> Document:
-    text, fields = clean(text), {}
-    if text.count("\n") > MAX_PARTS:
-        raise too_many("lines", url)
+def read_markdown(text: str, url: str, options: ReadOptions = _DEFAULTS, *, is_mdx: bool = False) -> Document:
+    (text, numbers), fields = numbered(text, url), {}
     if matter := _FRONT_MATTER.match(text):
-        fields = {name: shorten(value.strip("\"' "), 500) for name, value in _FIELD.findall(matter[1])}
-        text = text if options.format == "raw" else text[matter.end() :]
+        fields = {name: shorten(value.strip("\"' "), 500) for name, value in _FIELD.findall(matter[2])}
+        if options.format != "raw":
+            text, numbers = text[matter.end() :], numbers[matter[0].count("\n") :]
     if "<!--" in text:
-        text = _CODE_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], text)
-    text = text.lstrip("\n").rstrip()
+        text, numbers = _without_comments(text, numbers)
+    if is_mdx and options.format != "raw":
+        text, numbers = joined(mdx_lines(split(text, numbers)))
+    document = _document(*trimmed(text, numbers), url, options)
+    return replace(
+        document, title=fields.get("title") or document.title, description=fields.get("description", "")
+    )
 
+
+def read_lines(lines: Iterable[Line], url: str, options: ReadOptions) -> Document:
+    """For Markdown that another reader has made from its own format."""
+    text, numbers = joined(lines)
+    if len(numbers) > MAX_PARTS:
+        raise too_many("lines", url)
+    return _document(*trimmed(text, numbers), url, options)
+
+
+def _without_comments(text: str, numbers: Sequence[int]) -> tuple[str, list[int]]:
+    parts: list[str] = []
+    kept = list(numbers[:1])
+    position = line = 0
+    spans = [found.span() for found in _CODE_OR_COMMENT.finditer(text) if found["comment"]]
+    for start, end in [*spans, (len(text), len(text))]:
+        parts.append(text[position:start])
+        count = parts[-1].count("\n")
+        kept += numbers[line + 1 : line + 1 + count]
+        position, line = end, line + count + text.count("\n", start, end)
+        if text[start - 1 : start] in ("", "\n") and line < len(numbers):
+            kept[-1] = numbers[line]  # the line's text, if any, follows the comment
+    return "".join(parts), kept
+
+
+def _document(text: str, numbers: Sequence[int], url: str, options: ReadOptions) -> Document:
     links = LinkList(url)
     markdown, passages = cut(list(_blocks(text + "\n", url, links)) if text else [])
-    title = fields.get("title") or first_heading(passages)
-    document = Document(title, markdown, passages, links.all(), description=fields.get("description", ""))
+    document = Document(first_heading(passages), markdown, passages, links.all())
     if options.select or options.format in ("text", "citations"):
         page = read_html(parse(f"<main>{Syntax(text, url).html()}</main>", url), url, options)
         return replace(document, markdown=page.markdown, passages=page.passages)
-    return document
+    return replace(document, source_lines=source_lines(text, numbers)) if options.keep_lines else document
 
 
 def _blocks(text: str, url: str, links: LinkList) -> Iterator[Block]:

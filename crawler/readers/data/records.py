@@ -1,11 +1,11 @@
-"""JSON as Markdown: a section to a record, and each key on a line with its value."""
+"""JSON as Markdown: a section for each record, and each key on a line with its value."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
-from crawler.document import Document, Format
+from crawler.document import Document, Format, ReadOptions
 from crawler.readers.blocks import Section
 from crawler.readers.deadline import check_time
 from crawler.readers.layout import Item, Layout
@@ -25,14 +25,14 @@ _NAMES = ("title", "name", "summary", "label", "id")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=tuple)
 
 
-def read_json(text: str, url: str, format: Format) -> Document:
+def read_records(text: str, url: str, format: Format) -> Document:
     if sum(map(text.count, ",[{")) > MAX_PARTS:
         raise too_many("values", url)
     try:
         value = _decode(text, url)
     except json.JSONDecodeError as error:
         warning = f"The JSON is not valid ({error}), so it was read as plain text."
-        return replace(read_plain(text, url), warnings=(warning,))
+        return replace(read_plain(text, url, ReadOptions()), warnings=(warning,))
     if _depth(value) > MAX_DEPTH:
         raise too_deep(url)
     layout, links = Layout(format), LinkList(url)

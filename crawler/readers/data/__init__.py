@@ -1,0 +1,42 @@
+"""JSON and YAML. A notebook or an OpenAPI description is read as one, and any other file by its syntax."""
+
+import re
+from dataclasses import replace
+
+from crawler.document import Document, ReadOptions
+from crawler.readers.data.nodes import InvalidData, load_json, load_yaml
+from crawler.readers.data.notebook import is_notebook, notebook_lines
+from crawler.readers.data.openapi import OpenApi, is_openapi
+from crawler.readers.data.records import read_records
+from crawler.readers.markdown import read_lines
+from crawler.readers.plain import read_plain
+
+_JSON_CUE = re.compile(r'"(?:openapi|swagger|nbformat)"\s*+:')
+_YAML_CUE = re.compile(r"""^["']?(?:openapi|swagger)["']?: *+["']?[23]""", re.MULTILINE)
+
+
+def read_json(text: str, url: str, options: ReadOptions) -> Document:
+    root = load_json(text, url) if _JSON_CUE.search(text) else None
+    if isinstance(root, dict) and is_notebook(root):
+        return read_lines(notebook_lines(root), url, options)
+    if isinstance(root, dict) and is_openapi(root):
+        return _read_openapi(OpenApi(root, len(text), url), url, options)
+    return read_records(text, url, options.format)
+
+
+def read_yaml(text: str, url: str, options: ReadOptions) -> Document:
+    if text.lstrip().startswith("{") and _JSON_CUE.search(text):  # OpenAPI's media type covers both
+        return read_json(text, url, options)
+    try:
+        root = load_yaml(text, url) if _YAML_CUE.search(text) else None
+    except InvalidData as error:
+        warning = f"The YAML is not valid ({error}), so it was read as plain text."
+        return replace(read_plain(text, url, options), warnings=(warning,))
+    if isinstance(root, dict) and is_openapi(root):
+        return _read_openapi(OpenApi(root, len(text), url), url, options)
+    return read_plain(text, url, options)
+
+
+def _read_openapi(api: OpenApi, url: str, options: ReadOptions) -> Document:
+    document = read_lines(api.lines(), url, options)
+    return replace(document, warnings=api.warnings())

@@ -1,0 +1,236 @@
+"""reStructuredText, with Sphinx's directives, as Markdown. No directive runs or opens another file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from crawler.document import Document, ReadOptions
+from crawler.readers.deadline import check_time
+from crawler.readers.lines import Line, fenced, joined, numbered, split
+from crawler.readers.markdown import read_lines
+from crawler.readers.rst.inline import inline
+from crawler.readers.rst.tables import csv_rows, list_rows
+
+MAX_MARGIN = 12  # of nested list items
+
+_ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1++")
+_DIRECTIVE = re.compile(r"\.\. +([\w:+.-]{1,60}?)::(?: +(.*)|$)")
+_FOOTNOTE = re.compile(r"\.\. +\[([^\]]{1,40})\] *")
+_SUBSTITUTION = re.compile(r"^\.\. \|([^|\n]{1,80})\| +(?:replace:: +(.{1,200})$|image::)", re.MULTILINE)
+_ITEM = re.compile(r"(?:[-*+•]|(\d{1,9}|#)[.)]|\((\d{1,9})\))(?: +|$)")
+_FIELD = re.compile(r":([^:`\s][^:`]{0,200}):(?: +|$)")
+_TABLE = re.compile(r"\+[-=][-=+]*\+|=+(?: +=+)+")
+_LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
+
+_LISTINGS = {"code", "code-block", "sourcecode", "parsed-literal", "productionlist", "ipython"}
+_LISTINGS |= {"doctest", "testcode", "testoutput", "math", "mermaid", "graphviz"}
+_DEFINITIONS = {"function", "class", "method", "attribute", "property", "data", "exception", "decorator"}
+_DEFINITIONS |= {"classmethod", "staticmethod", "option", "cmdoption", "envvar", "confval", "describe"}
+_DEFINITIONS |= {
+    "type",
+    "macro",
+    "member",
+    "var",
+    "struct",
+    "enum",
+    "setting",
+    "get",
+    "post",
+    "put",
+    "delete",
+}
+_UNSEEN = {"index", "meta", "highlight", "currentmodule", "contents", "sectionauthor", "moduleauthor", "role"}
+_UNSEEN |= {"testsetup", "testcleanup", "default-role", "default-domain", "tabularcolumns", "program"}
+_WRAPPERS = {"only", "container", "glossary", "module", "rst-class", "tabs", "tab-set", "grid", "hlist"}
+_LABELS = {
+    "versionadded": "Added in version",
+    "versionchanged": "Changed in version",
+    "versionremoved": "Removed in version",
+    "deprecated": "Deprecated since version",
+    "seealso": "See also",
+    **dict.fromkeys(("admonition", "rubric", "topic", "sidebar", "tab", "tab-item", "table", "dropdown"), ""),
+}
+_UNREAD = "Text that a directive takes from elsewhere (include, autodoc) was not read. Placeholders mark it."
+
+
+def read_rst(source: str, url: str, options: ReadOptions) -> Document:
+    text, numbers = numbered(source, url)
+    converter = _Converter({found[1]: found[2] or "" for found in _SUBSTITUTION.finditer(text)})
+    lines = [Line(line.expandtabs().rstrip(), number) for line, number in split(text, numbers)]
+    document = read_lines(converter.blocks(lines), url, options)
+    return replace(document, warnings=(_UNREAD,)) if converter.has_unread else document
+
+
+class _Converter:
+    """Each block ends with a blank line. Only lists stay indented: Markdown reads indentation as code."""
+
+    def __init__(self, substitutions: dict[str, str]) -> None:
+        self.has_unread = False
+        self._substitutions = {name: inline(text, {}) for name, text in substitutions.items()}
+        self._styles: dict[tuple[str, bool], int] = {}  # heading levels, in the order of first use
+        self._level = 0
+        self._margin = 0
+        self._language = ""
+
+    def blocks(self, lines: list[Line]) -> Iterator[Line]:
+        start = 0
+        while start < len(lines):
+            check_time()
+            text, number = lines[start]
+            if not text:
+                start += 1
+            elif text[0] == " ":
+                body, start = _indented(lines, start)
+                yield from self.blocks(body)
+            elif heading := self._heading(lines[start : start + 3]):
+                yield from heading[0]
+                start += heading[1]
+            elif text == ".." or text.startswith((".. ", "__ ")):
+                body, start = _indented(lines, start + 1)
+                yield from self._explicit(Line(text, number), body)
+            elif marker := _ITEM.match(text) or _FIELD.match(text):
+                body, start = _indented(lines, start + 1, marker.end())
+                yield from self._item(marker, [Line(text[marker.end() :], number), *body])
+            elif _TABLE.fullmatch(text) or text.startswith(">>>"):
+                end = _end_of_run(lines, start)
+                yield from fenced(lines[start:end], "pycon" if text[0] == ">" else "")
+                start = end
+            else:
+                end = start + 1
+                while end < len(lines) and lines[end].text[:1].strip():
+                    end += 1
+                yield from self._paragraph(lines[start:end])
+                start = end
+                if lines[end - 1].text.endswith("::"):
+                    body, start = _indented(lines, end)
+                    yield from fenced(_stripped(body), self._language)
+
+    def _inline(self, text: str) -> str:
+        return inline(text, self._substitutions)
+
+    def _heading(self, lines: list[Line]) -> tuple[list[Line], int] | None:
+        has_overline = bool(_ADORNMENT.fullmatch(lines[0].text))
+        if len(lines) < 2 + has_overline:
+            return None
+        (title, number), underline = lines[has_overline], lines[has_overline + 1].text
+        if not title or not _ADORNMENT.fullmatch(underline) or len(underline) < min(len(title.strip()), 3):
+            return None
+        self._level = self._styles.setdefault((underline[0], has_overline), min(len(self._styles) + 1, 6))
+        return [Line(f"{'#' * self._level} {self._inline(title.strip())}\n", number)], 2 + has_overline
+
+    def _paragraph(self, lines: list[Line]) -> Iterator[Line]:
+        text, numbers = joined(lines)
+        if text.endswith("::"):
+            text = text[:-1] if text[-3:-2].strip() else text[:-2].rstrip()
+        if text and not _ADORNMENT.fullmatch(text):
+            for line, number in split(self._inline(text), numbers):
+                yield Line(f"\\{line}" if line.startswith(("#", "```", "~~~")) else line, number)
+            yield Line("", numbers[-1])
+
+    def _item(self, marker: re.Match[str], lines: list[Line]) -> Iterator[Line]:
+        if marker.re is _FIELD:
+            mark, lines[0] = "- ", Line(f"{marker[1]}: {lines[0].text}".rstrip(), lines[0].number)
+        else:
+            mark = f"{(marker[1] or marker[2]).replace('#', '1')}. " if marker.lastindex else "- "
+        margin = " " * len(mark) if self._margin < MAX_MARGIN else ""
+        self._margin += len(mark)
+        content = split(*joined(self.blocks(lines)))
+        self._margin -= len(mark)
+        for index, (text, number) in enumerate(content):
+            yield Line(text and (margin if index else mark) + text, number)
+
+    def _explicit(self, first: Line, body: list[Line]) -> Iterator[Line]:
+        """A directive or a footnote. Comments, link targets and substitutions leave nothing."""
+        if note := _FOOTNOTE.match(first.text):
+            yield from self.blocks([Line(f"[^{note[1]}] {first.text[note.end() :]}", first.number), *body])
+        elif found := _DIRECTIVE.match(first.text):
+            head = list(takewhile(lambda line: line.text, body))
+            count = next((index for index, line in enumerate(head) if _FIELD.match(line.text)), None)
+            options = {o[1]: line.text[o.end() :] for line in head if (o := _FIELD.match(line.text))}
+            rest = body if count is None else body[:count] + body[len(head) :]
+            name = found[1].rpartition(":")[2].lower()
+            yield from self._directive(name, Line(found[2] or "", first.number), options, rest)
+
+    def _directive(self, name: str, first: Line, options: dict[str, str], body: list[Line]) -> Iterator[Line]:
+        argument, number = first
+        if name == "highlight" and _LANGUAGE.fullmatch(argument):
+            self._language = argument
+        if name in _UNSEEN or (name == "raw" and argument != "html"):
+            return
+        if name in _LISTINGS:
+            if caption := options.get("caption"):
+                yield Line(f"{self._inline(caption)}\n", number)
+            language = name if name in ("math", "mermaid") else argument or self._language
+            code = _stripped([first, *body] if name == "math" else body)
+            yield from fenced(code, language if _LANGUAGE.fullmatch(language) else "")
+        elif name in ("include", "literalinclude") or name.startswith("auto") or "file" in options:
+            self.has_unread = True
+            yield Line(f"[Not read: {name} {options.get('file', argument)}".rstrip() + "]\n", number)
+            yield from self.blocks(body)
+        elif name in _DEFINITIONS and argument:
+            yield from self._definition(f"{name.upper()} " * argument.startswith("/"), first, options, body)
+        elif name in ("image", "figure"):
+            yield Line(f"[Image: {options['alt']}]\n" if options.get("alt") else "[Image]\n", number)
+            yield from self.blocks(body)
+        elif name == "toctree":
+            yield from (Line(f"- {text}", at) for text, at in body if text)
+            yield Line("", number)
+        elif name in ("list-table", "csv-table"):
+            yield from self._paragraph([first])
+            yield from self._table(name, options, body, number)
+        elif name in _WRAPPERS or name == "raw":
+            yield from self.blocks(body)
+        else:
+            label = _LABELS.get(name, f"{name.capitalize()}:")
+            yield from self.blocks([Line(f"{label} {argument}".strip(), number), *body])
+
+    def _definition(
+        self, verb: str, first: Line, options: dict[str, str], body: list[Line]
+    ) -> Iterator[Line]:
+        """A section of its own, as in HTML, so that its passages carry its name."""
+        names = [first, *takewhile(lambda line: line.text, body)]
+        signature = " ".join(line.text.strip().removesuffix("\\") for line in names).replace("`", "")
+        outer, self._level = self._level, min(self._level + 1, 6)
+        yield Line(f"{'#' * self._level} `{verb}{signature}`\n", first.number)
+        if facts := [f"{key}: {options[key]}" for key in ("type", "value", "default") if key in options]:
+            yield Line(f"{self._inline(', '.join(facts))}\n", first.number)
+        yield from self.blocks(body[len(names) - 1 :])
+        self._level = outer
+
+    def _table(self, name: str, options: dict[str, str], body: list[Line], number: int) -> Iterator[Line]:
+        rows = (
+            list_rows(body)
+            if name == "list-table"
+            else csv_rows([Line(options.get("header", ""), number), *body])
+        )
+        if not rows:
+            yield from fenced(_stripped(body))
+            return
+        if not (options.get("header") or options.get("header-rows", "0") != "0"):
+            rows.insert(0, ([], number))
+        width = max(len(cells) for cells, _ in rows)
+        rows[0][0].extend([""] * (width - len(rows[0][0])))
+        rows.insert(1, (["---"] * width, rows[0][1]))
+        for cells, at in rows:
+            yield Line("| " + " | ".join(self._inline(cell).replace("|", "\\|") for cell in cells) + " |", at)
+        yield Line("", number)
+
+
+def _indented(lines: list[Line], start: int, most: int | None = None) -> tuple[list[Line], int]:
+    """The indented lines from `start`, less their common margin, and where they end."""
+    end = start
+    while end < len(lines) and lines[end].text[:1] in ("", " "):
+        end += 1
+    body = lines[start:end]
+    margin = min((len(text) - len(text.lstrip(" ")) for text, _ in body if text), default=0)
+    return [Line(text[min(margin, most or margin) :], number) for text, number in body], end
+
+
+def _stripped(lines: list[Line]) -> list[Line]:
+    filled = [index for index, line in enumerate(lines) if line.text]
+    return lines[filled[0] : filled[-1] + 1] if filled else []
+
+
+def _end_of_run(lines: list[Line], start: int) -> int:
+    return next((index for index in range(start, len(lines)) if not lines[index].text), len(lines))
