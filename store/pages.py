@@ -53,6 +53,12 @@ def recall(db: Connection, key: str) -> Record | None:
     return db.execute(_RECALL, {"key": key}).first()
 
 
+def reader_version(db: Connection, key: str) -> int | None:
+    """Of the readers that made the page's current version."""
+    current = select(versions.c.reader_version).join(pages, pages.c.version_id == versions.c.id)
+    return db.scalar(current.where(pages.c.key == key))
+
+
 def keep(
     db: Connection, key: str, receipt: Mapping[str, Any], version: Mapping[str, Any], *, is_current: bool
 ) -> int:

@@ -95,6 +95,7 @@ versions = Table(
     _needed("links", LargeBinary),  # likewise
     _needed("link_urls", LargeBinary),  # likewise; all that a re-crawl needs of an unchanged page
     _now("created_at"),
+    _needed("reader_version", Integer, "0"),
     UniqueConstraint("page_id", "digest"),
 )
 

@@ -65,6 +65,9 @@ def test_its_queued_tasks_finish_and_its_sites_watches_and_citations_go_on(
         if result.goal == GOAL:
             assert EDITED_ANSWER in result.text(), result
     until(lambda: not sql("SELECT 1 FROM tasks"))
+    # The watch has read its page again with today's readers. A changed page is catalogued by the next query.
+    assert EDITED_ANSWER in client.query(GOAL, sites=["manual"]).text()
+    until(lambda: not sql("SELECT 1 FROM tasks"))
 
     sites = {each.name: (each.pages, each.pages_embedded) for each in client.sites()}
     assert sites == {"manual": (11, 11), "notes": (NOTES + 1, NOTES + 1)}

@@ -102,6 +102,14 @@ def test_markdown_is_asked_for_only_where_the_html_is_an_empty_shell(client, sit
     assert text in client.markdown(site.url())
 
 
+def test_a_page_stored_by_older_readers_is_read_again_once(client, docs, sql):
+    client.fetch(docs.url(ANSWER_PATH))
+    sql("UPDATE versions SET reader_version = 0, digest = 'old', markdown = upper(markdown)")
+    again = client.fetch(docs.url(ANSWER_PATH), max_age=0)
+    assert (again.stats.pages_fetched, again.pages[0].markdown.isupper()) == (1, False)
+    assert client.fetch(docs.url(ANSWER_PATH), max_age=0).stats.pages_revalidated == 1
+
+
 def test_a_repeat_costs_no_request_even_through_a_redirect(client, docs):
     docs.pages["/old"] = redirect(ANSWER_PATH, 301)
     client.fetch(docs.url("/old"))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +12,7 @@ from typing import Any, Self
 from sqlalchemy import Connection
 
 from crawler import items
-from crawler.document import Document, Link, Passage
+from crawler.document import READER_VERSION, Document, Link, Passage
 from crawler.urls import host_of, page_key
 from ranking.passages import Candidate
 from store import pages
@@ -79,8 +79,12 @@ class PostgresPageCache:
 
     def get_page(self, url: str) -> items.ResponseInfo | None:
         with self._database.connect() as db:
-            row = pages.recall(db, page_key(url))
-        return items.ResponseInfo(*row) if row else None
+            if (row := pages.recall(db, page_key(url))) is None:
+                return None
+            is_outdated = (pages.reader_version(db, page_key(row.url)) or 0) < READER_VERSION
+        # Without validators the server sends the body, so today's readers can read the page again.
+        receipt = items.ResponseInfo(*row)
+        return replace(receipt, etag="", last_modified="") if is_outdated else receipt
 
     def get_document(self, url: str) -> Document | None:
         with self._database.connect() as db:
@@ -192,6 +196,7 @@ def _version(document: Document) -> dict[str, Any]:
         "outline": outline,
         "links": links,
         "link_urls": _pack(document.link_urls),
+        "reader_version": document.reader_version,
     }
 
 

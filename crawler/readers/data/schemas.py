@@ -122,13 +122,22 @@ class Schemas:
                     f"`{one_line(name)}`", part, name.line, depth, "required" * (name in required)
                 )
         for part in list_of(schema.get("allOf")):
-            yield from self.item("all of", part, line_of(part, line), depth)
+            yield from self._member(part, line_of(part, line), depth)
         for key, label in _CHOICES.items():
             for part in list_of(schema.get(key)):
                 yield from self.item(label, part, line_of(part, line), depth)
         for key, label in _PARTS.items():
             if part := mapping_of(schema.get(key)):
                 yield from self.item(label, part, line_of(part, line), depth)
+
+    def _member(self, node: Node, line: int, depth: int) -> Iterator[Line]:
+        """The properties of a member of `allOf` are those of the whole, so they are listed at its level."""
+        schema, _, identity = self._follow(node)
+        is_object = "properties" in schema or "allOf" in schema
+        if is_object and ("$ref" not in schema or self._may_expand(identity, depth)):
+            yield from self._parts(schema, line, depth)
+        else:
+            yield from self.item("all of", node, line, depth)
 
     def value(self, node: Node) -> str:
         """A value on one line, cut short if it is long."""

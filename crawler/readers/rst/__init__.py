@@ -25,8 +25,8 @@ _LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
 
 _LISTINGS = {"code", "code-block", "sourcecode", "parsed-literal", "productionlist", "ipython"}
 _LISTINGS |= {"doctest", "testcode", "testoutput", "math", "mermaid", "graphviz"}
-_DEFINITIONS = {"function", "class", "method", "attribute", "property", "data", "exception", "decorator"}
-_DEFINITIONS |= {"classmethod", "staticmethod", "option", "cmdoption", "envvar", "confval", "describe"}
+_DEFINITIONS = {"class", "attribute", "property", "data", "exception", "decorator"}
+_DEFINITIONS |= {"option", "cmdoption", "envvar", "confval", "describe"}
 _DEFINITIONS |= {
     "type",
     "macro",
@@ -86,6 +86,8 @@ class _Converter:
             elif heading := self._heading(lines[start : start + 3]):
                 yield from heading[0]
                 start += heading[1]
+            elif text == ".." and not any(line.text for line in lines[start + 1 : start + 2]):
+                start += 1  # an empty comment only separates blocks
             elif text == ".." or text.startswith((".. ", "__ ")):
                 body, start = _indented(lines, start + 1)
                 yield from self._explicit(Line(text, number), body)
@@ -168,7 +170,7 @@ class _Converter:
             self.has_unread = True
             yield Line(f"[Not read: {name} {options.get('file', argument)}".rstrip() + "]\n", number)
             yield from self.blocks(body)
-        elif name in _DEFINITIONS and argument:
+        elif argument and (name in _DEFINITIONS or name.endswith(("method", "function"))):
             yield from self._definition(f"{name.upper()} " * argument.startswith("/"), first, options, body)
         elif name in ("image", "figure"):
             yield Line(f"[Image: {options['alt']}]\n" if options.get("alt") else "[Image]\n", number)
@@ -180,6 +182,8 @@ class _Converter:
             yield from self._paragraph([first])
             yield from self._table(name, options, body, number)
         elif name in _WRAPPERS or name == "raw":
+            if synopsis := options.get("synopsis"):
+                yield from self._paragraph([Line(synopsis, number + 1)])
             yield from self.blocks(body)
         else:
             label = _LABELS.get(name, f"{name.capitalize()}:")

@@ -10,7 +10,7 @@ _MARKUP = re.compile(
     r"``(?P<literal>[^`](?:[^`]|`(?!`)){0,1000}+)``"
     r"|(?::(?P<role>[\w:+.-]{1,40}):)?`(?P<text>[^`]{1,1000}+)`(?P<link>_{0,2})"
     r"|(?<![\w|])\|(?P<name>[^\s|][^|\n]{0,80}+)\|_{0,2}"
-    r"|(?<!\S)\[(?P<note>#?\w{0,30}+)\]_|(?P<gap>\\ )"
+    r"|(?<!\S)\[(?P<note>#?[\w-]{0,40}+)\]_|(?P<gap>\\ )"
 )
 _PROSE_ROLES = ("ref", "doc", "term", "abbr", "dfn", "guilabel", "menuselection", "emphasis", "numref")
 _FORMATS = {"math": "${}$", "sup": "^{}", "sub": "_{}", "pep": "PEP {}", "rfc": "RFC {}"}

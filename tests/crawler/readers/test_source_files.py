@@ -135,7 +135,9 @@ def test_a_notebook_gives_its_prose_code_and_output():
         {"cell_type": "markdown", "source": ["# Tour\n", "```\n", "left open"]},
         {"cell_type": "code", "source": "if a:\n    fire()", "outputs": outputs},
     ]
-    source = json.dumps({"cells": cells, "metadata": {"kernelspec": {"language": "R"}}, "nbformat": 4}, indent=1)
+    source = json.dumps(
+        {"cells": cells, "metadata": {"kernelspec": {"language": "R"}}, "nbformat": 4}, indent=1
+    )
     document = file("a.ipynb", source)
     assert document.markdown == (
         "# Tour\n```\nleft open\n```\n\n```r\nif a:\n    fire()\n```\n\nOutput:\n\n```\n"
@@ -192,7 +194,9 @@ Responses:
 """
 
 
-@pytest.mark.parametrize(("name", "source"), [("a.yaml", API), ("a.json", json.dumps(yaml.safe_load(API), indent="\t"))])
+@pytest.mark.parametrize(
+    ("name", "source"), [("a.yaml", API), ("a.json", json.dumps(yaml.safe_load(API), indent="\t"))]
+)
 def test_openapi_has_a_section_for_each_operation(name, source):
     document = file(name, source)
     assert document.markdown.startswith(f"# Kilns\n\n- version: 1.10\n\n{OPERATION}\n## Schema Kiln\n")
@@ -203,7 +207,8 @@ def test_openapi_has_a_section_for_each_operation(name, source):
 
 def test_references_that_multiply_are_expanded_once():
     schemas = {
-        f"S{n}": {"properties": {key: {"$ref": f"#/definitions/S{n + 1}"} for key in "abcdefgh"}} for n in range(30)
+        f"S{n}": {"properties": {key: {"$ref": f"#/definitions/S{n + 1}"} for key in "abcdefgh"}}
+        for n in range(30)
     }
     schemas["S30"] = {"$ref": "#/definitions/S30"}
     operation = {"get": {"responses": {"200": {"schema": {"$ref": "#/definitions/S0"}}}}}
@@ -213,7 +218,10 @@ def test_references_that_multiply_are_expanded_once():
 
 def test_aliases_that_multiply_and_deep_nesting_are_refused():
     levels = "".join(f"  S{n + 1}: &s{n + 1} {{allOf: [{f'*s{n}, ' * 9}]}}\n" for n in range(30))
-    for body, code in [(f"  S0: &s0 {{title: {'a' * 999}}}\n{levels}", "too_many_parts"), ("  " + "[" * 99_000, "too_deep")]:
+    for body, code in [
+        (f"  S0: &s0 {{title: {'a' * 999}}}\n{levels}", "too_many_parts"),
+        ("  a: " + "[" * 400 + "]" * 400, "too_deep"),
+    ]:
         with pytest.raises(Skipped) as error:
             file("a.yaml", f"swagger: '2.0'\npaths: {{}}\ndefinitions:\n{body}")
         assert error.value.code == code
@@ -231,7 +239,7 @@ def test_a_bom_and_crlf_change_nothing(name, source):
 
 def test_a_file_is_read_by_its_name_and_says_what_it_could_not_decode():
     assert [is_readable_file(name) for name in ("docs/README", "a#1.MD", "Makefile", "a.py")] == [1, 1, 0, 0]
-    assert "UTF-8" in read_file("café au lait".encode("cp1252"), "a.txt", URL).warnings[0]
+    assert "UTF-8" in read("café au lait".encode("cp1252"), URL, "text/plain; charset=utf-8").warnings[0]
 
 
 def test_html_has_the_lines_of_its_blocks_and_the_offsets_of_its_ids():
@@ -240,7 +248,11 @@ def test_html_has_the_lines_of_its_blocks_and_the_offsets_of_its_ids():
     document = file("a.html", source)
     assert_cited(document, source, "Fire", "Load")
     pairs = zip(document.anchor_offsets[::2], document.anchor_offsets[1::2], strict=True)
-    assert {name: document.markdown[at : at + 4] for name, at in pairs} == {"old": "Fire", "l": "- Lo", "r": "| e "}
+    assert {name: document.markdown[at : at + 4] for name, at in pairs} == {
+        "old": "Fire",
+        "l": "- Lo",
+        "r": "| e ",
+    }
 
 
 # Each @ becomes a word of its own.
