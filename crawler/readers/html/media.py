@@ -18,6 +18,7 @@ MAX_ICON_BYTES = 16  # of an icon's alternative text
 MAX_ICON_PIXELS = 100
 MAX_CAPTION_CHARS = 200
 MAX_DIAGRAM_CHARS = 600
+MAX_LABEL_PARTS = 50
 NOT_LOADED = "[Not read: content that a script loads]"
 
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)", re.IGNORECASE)
@@ -84,7 +85,8 @@ class MediaRenderer(InlineRenderer):
 
     def _diagram(self, svg: Element) -> bool:
         """Writes the words in a drawing, unless it is an icon. The lines between them are lost."""
-        texts = (" ".join(map(str, part.itertext())) for part in svg.iter("text", "foreignobject"))
+        parts = svg.iter("text", "foreignobject")
+        texts = (" ".join(map(str, islice(part.itertext(), MAX_LABEL_PARTS))) for part in parts)
         labels = list(dict.fromkeys(filter(None, map(one_line, islice(texts, MAX_DIAGRAM_CHARS)))))
         width, parent = _sizes(svg)[0] or 0, svg.getparent()
         is_figure = width > 2 * MAX_ICON_PIXELS or (parent is not None and parent.tag == "figure")

@@ -9,6 +9,8 @@ from crawler.readers.html.roles import REGIONS, is_label, role_of
 from crawler.readers.html.tabs import labelled_panels
 from crawler.readers.html.tree import Element, all_text
 
+MAX_SAME_ROLE = 3
+
 
 class Page:
     """Nothing is removed from the tree, so one parse serves the content, the whole page and a selector."""
@@ -72,6 +74,11 @@ class Page:
         for child in element:
             if self.roles.get(child) != SKIP or child in self.media or is_label(child):
                 yield from self.shown_parts(child)
+
+    def is_deeply_nested(self, element: Element) -> bool:
+        """In others of its role. A check of all that it holds would then be repeated at every level."""
+        roles = list(map(self.roles.get, element.iterancestors()))
+        return roles.count(self.roles.get(element)) > MAX_SAME_ROLE
 
     def is_skipped(self, element: Element) -> bool:
         return self.roles.get(element) == SKIP or SKIP in map(self.roles.get, element.iterancestors())

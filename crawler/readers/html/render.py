@@ -116,7 +116,7 @@ class Renderer(SectionRenderer):
         return parent is not None and parent.tag in _LISTING_PARENTS and not is_in_sentence(element)
 
     def styled_code(self, element: Element) -> None:
-        if code.is_listing(self.page, element):
+        if not self.page.is_deeply_nested(element) and code.is_listing(self.page, element):
             self.listing(element)
         elif "mermaid" in element.get("class", "") and not len(element) and not (element.text or "").strip():
             self.placeholder_block("[Diagram]")
@@ -130,7 +130,7 @@ class Renderer(SectionRenderer):
         if is_grid:
             rows = tables.grid_rows(element)
         elif role == TABLE:
-            rows = tables.aria_rows(self.page, element)
+            rows = [] if self.page.is_deeply_nested(element) else tables.aria_rows(self.page, element)
         else:
             rows = list(tables.rows_of(self.page, element))
         if lines := code.numbered_lines(self.page, rows):
