@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 
