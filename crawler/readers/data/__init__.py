@@ -12,7 +12,13 @@ from crawler.readers.markdown import read_lines
 from crawler.readers.plain import read_plain
 
 _JSON_CUE = re.compile(r'"(?:openapi|swagger|nbformat)"\s*+:')
+_OPENAPI_JSON_CUE = re.compile(r'"(?:openapi|swagger)"\s*+:\s*+"[23]\.\d')
 _YAML_CUE = re.compile(r"""^["']?(?:openapi|swagger)["']?: *+["']?[23]""", re.MULTILINE)
+
+
+def looks_like_openapi(text: str) -> bool:
+    """A quick test, for a caller that wants API descriptions and no other JSON or YAML."""
+    return bool(_YAML_CUE.search(text.removeprefix("\ufeff")) or _OPENAPI_JSON_CUE.search(text))
 
 
 def read_json(text: str, url: str, options: ReadOptions) -> Document:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from crawler.errors import Skipped
 from crawler.readers import is_readable_file, read, read_file
+from crawler.readers.data import looks_like_openapi
 
 URL = "http://docs.test/guide/page"
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
@@ -200,6 +201,8 @@ Responses:
 def test_openapi_has_a_section_for_each_operation(name, source):
     document = file(name, source)
     assert document.markdown.startswith(f"# Kilns\n\n- version: 1.10\n\n{OPERATION}\n## Schema Kiln\n")
+    assert looks_like_openapi(source)
+    assert not looks_like_openapi('{"dependencies": {"swagger": "^2.0"}}')
     assert "errors.yaml" in document.warnings[0]
     assert_cited(document, source, "Cached", "fuel", "twin", "404")
     assert read(source.encode(), URL, "application/vnd.oai.openapi").markdown == document.markdown
