@@ -11,13 +11,14 @@ from crawler.document import ReadOptions
 from crawler.download.address_guard import AddressGuard
 from crawler.download.context import DownloadContext
 from crawler.items import ResponseInfo
-from crawler.options import ThrottleState
+from crawler.options import CrawlerOptions, ThrottleState
 from crawler.storage import PageCache
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlConfig:
     downloads: DownloadContext
+    options: CrawlerOptions  # the process's, with the headers of this job's site
     guard: AddressGuard
     cache: PageCache
     fresh_after: datetime  # a stored response at least this new costs no request

@@ -45,7 +45,7 @@ SETTINGS: dict[str, Any] = {
 
 
 def settings_for(config: CrawlConfig) -> dict[str, Any]:
-    options = config.downloads.options
+    options = config.options
     return SETTINGS | {
         "USER_AGENT": options.user_agent,
         "DOWNLOAD_MAXSIZE": options.max_bytes,

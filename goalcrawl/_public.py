@@ -4,6 +4,7 @@ from goalcrawl._client.jobs import Interrupted
 from goalcrawl.client import Client
 from goalcrawl.settings import Settings
 from workers.models.errors import BadRequest, GoalcrawlError, NotFound
+from workers.models.manifest import Applied, Difference
 from workers.models.results import (
     AbsentName,
     Attempt,
@@ -33,11 +34,13 @@ from workers.models.results import (
 
 __all__ = [
     "AbsentName",
+    "Applied",
     "Attempt",
     "BadRequest",
     "Change",
     "Client",
     "Decisions",
+    "Difference",
     "Forgotten",
     "GoalcrawlError",
     "Interrupted",
@@ -62,6 +65,7 @@ __all__ = [
     "Verification",
     "Watch",
     "Window",
+    "apply",
     "cancel",
     "changes",
     "crawl",
@@ -80,6 +84,7 @@ __all__ = [
     "search",
     "search_markdown",
     "sites",
+    "sites_toml",
     "unwatch",
     "verify",
     "watch",
@@ -89,6 +94,7 @@ __all__ = [
 # It reads the environment when it is first used, not when it is made.
 default_client = Client()
 
+apply = default_client.apply
 cancel = default_client.cancel
 changes = default_client.changes
 crawl = default_client.crawl
@@ -107,6 +113,7 @@ schedule = default_client.schedule
 search = default_client.search
 search_markdown = default_client.search_markdown
 sites = default_client.sites
+sites_toml = default_client.sites_toml
 unwatch = default_client.unwatch
 verify = default_client.verify
 watch = default_client.watch

@@ -25,6 +25,7 @@ def awaitable(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     return call
 
 
+apply = awaitable(default_client.apply)
 cancel = awaitable(default_client.cancel)
 changes = awaitable(default_client.changes)
 crawl = awaitable(default_client.crawl)
@@ -42,6 +43,7 @@ schedule = awaitable(default_client.schedule)
 search = awaitable(default_client.search)
 search_markdown = awaitable(default_client.search_markdown)
 sites = awaitable(default_client.sites)
+sites_toml = awaitable(default_client.sites_toml)
 unwatch = awaitable(default_client.unwatch)
 verify = awaitable(default_client.verify)
 watch = awaitable(default_client.watch)

@@ -1,6 +1,7 @@
 """The GOALCRAWL_* variables, which no other package reads, and the proxy variables."""
 
 import ipaddress
+import os
 import re
 import sys
 from datetime import timedelta
@@ -229,6 +230,7 @@ class Settings(BaseSettings):
             broker_url=self.broker_url.get_secret_value() if self.broker_url else None,
             keep_jobs=timedelta(seconds=self.keep_jobs),
             remote=remote,
+            getenv=os.getenv,
         )
 
 

@@ -69,6 +69,33 @@ def names(db: Connection) -> Sequence[str]:
     return db.scalars(select(sites.c.name).order_by(sites.c.name)).all()
 
 
+def listed(db: Connection) -> Sequence[Record]:
+    return db.execute(select(sites).order_by(sites.c.name)).all()
+
+
+def lock_list(db: Connection) -> None:
+    """Until the transaction ends, another caller of this waits."""
+    db.execute(select(func.pg_advisory_xact_lock(func.hashtext("goalcrawl sites"))))
+
+
+def tagged(db: Connection, tag: str) -> Sequence[str]:
+    return db.scalars(select(sites.c.name).where(sites.c.tags.contains([tag])).order_by(sites.c.name)).all()
+
+
+def tags(db: Connection) -> list[str]:
+    return sorted({tag for found in db.scalars(select(sites.c.tags)) for tag in found})
+
+
+def with_headers(db: Connection) -> Sequence[Record]:
+    """The outermost first."""
+    return db.execute(select(sites).where(sites.c.headers != {}).order_by(func.length(sites.c.key))).all()
+
+
+def count_earlier(db: Connection, site_id: int, every: str) -> int:
+    """The older sites that have this schedule."""
+    return db.scalar(select(func.count()).where(sites.c.every == every, sites.c.id < site_id)) or 0
+
+
 def folders(db: Connection) -> Sequence[Record]:
     """Each site's name and folder, the innermost first."""
     return db.execute(select(*sites.c["name", "folder"]).order_by(func.length(sites.c.folder).desc())).all()

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData()
 
@@ -117,6 +117,8 @@ sites = Table(
     _needed("state", Text, "partial"),  # complete, partial, held or failing
     _needed("cause", Text, "The first crawl has not finished."),  # empty while the state is complete
     Column("last_good_at", _TIME),  # when the last crawl ended that was neither held nor failing
+    _needed("tags", _JSON, "[]"),
+    _needed("headers", _JSON, "{}"),  # values name environment variables, and hold no secret
 )
 
 site_pages = Table(

@@ -1,5 +1,6 @@
 """All that the workers are told by the settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -32,3 +33,6 @@ class WorkerOptions:
     broker_url: str | None = field(default=None, repr=False)
     keep_jobs: timedelta = timedelta(days=30)
     remote: RemoteOptions = field(default_factory=RemoteOptions)
+    getenv: Callable[[str], str | None] = field(
+        kw_only=True
+    )  # reads the variables that a site's headers name

@@ -36,7 +36,7 @@ class GuardedHandler(BaseDownloadHandler):
         super().__init__(crawler)
         self._config = config_of(crawler)
         self._downloads = self._config.downloads
-        self._options = self._downloads.options
+        self._options = self._config.options
         self._is_stopped = self._is_aborted = False
         # Cancelling a download would leave Scrapy waiting for it for ever, so it is timed out instead.
         self._timeouts: dict[Request, asyncio.Timeout] = {}

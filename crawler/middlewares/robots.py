@@ -26,7 +26,7 @@ _PLAINER_CAUSES = ("dns", "unreachable", "rate_limited", "proxy_failed")  # thes
 class RobotsMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._own_hosts = [host_entry(entry) for entry in self.config.downloads.options.ignore_robots]
+        self._own_hosts = [host_entry(entry) for entry in self.config.options.ignore_robots]
         self._rules: dict[str, asyncio.Task[Protego]] = {}
 
     async def process_request(self, request: Request) -> None:

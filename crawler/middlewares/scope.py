@@ -25,7 +25,7 @@ class ScopeMiddleware(Middleware):
         self._claims: dict[str, str] = {}  # for each page's key, the URL of the visit that reached it first
 
     def process_request(self, request: Request) -> None:
-        if "scope" in request.meta and self.config.downloads.options.has_credentials(request.url):
+        if "scope" in request.meta and self.config.options.has_credentials(request.url):
             _refuse_sign_out(request.url)
         if not _may_return(request):
             self._check(request, request.url)

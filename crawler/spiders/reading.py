@@ -28,7 +28,7 @@ class PageReader:
         self._config = config
         self._send = send
         self._deadline = deadline
-        self._renderer = Renderer(config.downloads.browser, send, config.downloads.options.user_agent)
+        self._renderer = Renderer(config.downloads.browser, send, config.options.user_agent)
 
     async def read(self, response: Response) -> tuple[ResponseInfo, Document]:
         if error := status_error(response):
@@ -42,7 +42,7 @@ class PageReader:
                 document = await self._as_markdown(response, document) or await self._rendered(response)
             except CrawlError as error:
                 document = replace(document, warnings=(*document.warnings, error.message))
-        if self._config.downloads.options.has_credentials(response.url):
+        if self._config.options.has_credentials(response.url):
             document = without_sign_out(document)
         return info, document
 

@@ -18,7 +18,7 @@ from workers.models.errors import BadRequest, GoalcrawlError, NotFound
 from workers.models.requests import LinksRequest, LiveRequest, Request, checked, goal_key
 from workers.models.results import JobSummary, Result, Status, Step, StoredPage
 from workers.pages import snapshots, steps
-from workers.pages.site_filter import resolve
+from workers.pages.site_filter import expand_tags, resolve
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -209,7 +209,7 @@ class JobClient:
         with self._context.database.connect() as db:
             folders = [
                 resolve(db, site, may_be_empty=True).folder
-                for site in ([sites] if isinstance(sites, str) else sites)
+                for site in expand_tags(db, [sites] if isinstance(sites, str) else sites)
             ]
             job = job_rows.latest_for_goal(db, goal_key(goal) or "", folders)
         if job is None:

@@ -2,15 +2,20 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, Unpack, overload
 
 from goalcrawl._client.jobs import FOREVER, Interrupted, JobClient, explained, or_raise
+from goalcrawl._client.manifest_file import ManifestFile, as_toml
 from goalcrawl._runtime.runtime import PROGRESS_POLL_S, STALL_TIMEOUT_S, OnProgress
 from goalcrawl.options import IndexOptions
 from store import pages, tasks
+from workers.apply import apply, stored_manifest
 from workers.crawling import sites
 from workers.jobs import lifecycle
 from workers.models.errors import BadRequest, GoalcrawlError
+from workers.models.manifest import Applied, BadEntry
 from workers.models.results import Forgotten, Progress, Result, Site, StoredPage
 from workers.pages import snapshots
 from workers.pages.site_filter import resolve
@@ -50,6 +55,31 @@ class SiteClient(JobClient):
     @explained
     def sites(self) -> list[Site]:
         return sites.listed(self._context)
+
+    @explained
+    def apply(
+        self, file: str | PathLike[str] = "goalcrawl.toml", *, dry_run: bool = False, prune: bool = False
+    ) -> Applied:
+        """Make the store match a file of sites and watches. Their crawls run in the background."""
+        if not self._is_trusted:  # the file may name private hosts and environment variables
+            raise GoalcrawlError("forbidden", "Only the operator can apply a file. Use the command line.")
+        source = ManifestFile(Path(file))
+        manifest = source.read()
+        if prune and not (manifest.sites or manifest.watches):
+            raise BadRequest(
+                "bad_file", f"{file} lists nothing, so pruning would empty the store. Use `forget`."
+            )
+        try:
+            with self._runtime.detached(not dry_run):
+                return apply(self._context, manifest, dry_run=dry_run, prune=prune)
+        except BadEntry as error:
+            raise source.error(("sites", error.position), error.message) from None
+
+    @explained
+    def sites_toml(self) -> str:
+        """The store's sites and watches, as a file for `apply`."""
+        with self._context.database.connect() as db:
+            return as_toml(stored_manifest(db))
 
     @explained
     def schedule(

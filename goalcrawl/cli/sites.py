@@ -89,10 +89,18 @@ def index(
 
 
 @app.command()
-def sites(as_json: flags.Json = False) -> None:
+def sites(
+    toml: Annotated[
+        bool, Option("--toml", help="Print the sites and watches as a file for `apply`.")
+    ] = False,
+    as_json: flags.Json = False,
+) -> None:
     """List sites, with their state, pages, vectors and schedules."""
     with connected(as_json) as client:
-        _show_sites(client.sites(), as_json)
+        if toml:
+            say(client.sites_toml().rstrip())
+        else:
+            _show_sites(client.sites(), as_json)
 
 
 @app.command()

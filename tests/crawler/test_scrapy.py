@@ -64,7 +64,9 @@ def crawl():
         store = store or ListStore()
         config.setdefault("is_cancelled", lambda: False)
         guard = AddressGuard.of(["127.0.0.1"])
-        config = CrawlConfig(contexts[-1], guard, NullPageCache(), now() - timedelta(days=1), **config)
+        config = CrawlConfig(
+            contexts[-1], contexts[-1].options, guard, NullPageCache(), now() - timedelta(days=1), **config
+        )
         if isinstance(urls, str):
             spider = run_spider(GoalSpider, config, store, GoalConfig(Scope(urls), None, 30))
         else:

@@ -17,6 +17,9 @@ from crawler.spiders.url_list import UrlListSpider
 from crawler.storage import GoalStore, PageCache
 from ranking.jev import JevLinkScorer
 from ranking.links.scorer import LinkScorer
+from store.rows import Record
+from workers.context import TaskContext
+from workers.crawling.credentials import site_headers
 from workers.crawling.jev import Jev
 from workers.jobs.state import CrawlSummary
 from workers.models.requests import (
@@ -29,6 +32,7 @@ from workers.models.requests import (
     start_urls,
 )
 from workers.models.results import Link
+from workers.pages.snapshots import PostgresPageCache
 from workers.pages.steps import storable
 from workers.retrieval.lookup import absent_from_indexes
 
@@ -45,12 +49,33 @@ def crawl_config(
     is_cancelled: Callable[[], bool],
 ) -> CrawlConfig:
     guard = AddressGuard.of(downloads.options.allow_private, start_urls(request) if is_trusted else ())
-    config = CrawlConfig(downloads, guard, cache, asked_at - timedelta(seconds=request.max_age), is_cancelled)
+    config = CrawlConfig(
+        downloads,
+        downloads.options,
+        guard,
+        cache,
+        asked_at - timedelta(seconds=request.max_age),
+        is_cancelled,
+    )
     if isinstance(request, IndexRequest):
         return replace(config, reading=ReadOptions(keep_html=request.keep_html), is_batch=True)
     if isinstance(request, FetchRequest):
         config = replace(config, reading=ReadOptions(request.format, request.select, request.keep_html))
     return replace(config, max_seconds=request.max_seconds)
+
+
+def job_config(task: TaskContext, job: Record, request: LiveRequest | IndexRequest) -> CrawlConfig:
+    context = task.context
+    config = crawl_config(
+        request,
+        context.downloads,
+        PostgresPageCache(context.database),
+        asked_at=job.created_at,
+        is_trusted=job.is_trusted,
+        is_cancelled=task.is_cancelled,
+    )
+    headers = {**config.options.host_headers, **site_headers(context, start_urls(request))}
+    return replace(config, options=replace(config.options, host_headers=headers))
 
 
 def run_crawl(

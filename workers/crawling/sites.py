@@ -5,17 +5,16 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from crawler.items import now
 from store import jobs, pruning, sites, tasks, visits
 from store.rows import Record
 from workers.context import AppContext
 from workers.jobs.lifecycle import create
+from workers.jobs.schedules import set_schedule
 from workers.jobs.state import JobState
-from workers.models.durations import next_run
 from workers.models.errors import BadRequest
 from workers.models.requests import IndexRequest, SiteName, checked
 from workers.models.results import Forgotten, Site
-from workers.pages.site_filter import resolve, site_key, site_named
+from workers.pages.site_filter import SiteFilter, resolve, site_key, site_named
 from workers.queue.outbox import Transaction
 from workers.queue.routes import SCHEDULES
 
@@ -38,13 +37,14 @@ def start_index(
     url = site.request["url"] if site else checked(IndexRequest, url=url_or_name).url
     site = site or sites.find(db, key=site_key(url))
     request = checked(IndexRequest, **{**(site.request if site else {}), "max_age": 0, **options, "url": url})
-    name = checked(SiteName, name=name).name if name else site.name if site else site_key(url).rstrip("/")
+    name = checked(SiteName, name=name).name if name else site.name if site else default_name(url)
     if (namesake := sites.find(db, name=name)) and namesake.key != site_key(url):
         raise BadRequest("name_taken", f"{name!r} is the name of {namesake.request['url']}. Choose another.")
-    columns = {"every": every, "next_run_at": next_run(every, now())} if every else {}
     stored = request.model_dump(mode="json")
     is_trusted |= bool(site and site.is_trusted)  # the operator has typed this host before
-    site = sites.keep(db, site_key(url), name=name, request=stored, is_trusted=is_trusted, **columns)
+    site = sites.keep(db, site_key(url), name=name, request=stored, is_trusted=is_trusted)
+    if every:
+        set_schedule(db, site, every)
     return _resume(transaction, site, request, retry_failed) or start_crawl(transaction, site, request)
 
 
@@ -67,8 +67,7 @@ def schedule(context: AppContext, name: str, *, every: str | None, paused: bool,
         every = None if remove else every or site.every
         if every is None and not remove:
             raise BadRequest("bad_schedule", f"{site.name} has no schedule. Give it one, such as every 1d.")
-        due = next_run(every, now()) if every else None
-        sites.change(transaction.db, site.id, every=every, next_run_at=None if paused else due)
+        set_schedule(transaction.db, site, every, paused=paused)
     return listed(context, site.id)[0]
 
 
@@ -81,10 +80,17 @@ def listed(context: AppContext, site_id: int | None = None) -> list[Site]:
 def forget(context: AppContext, name_or_url: str) -> Forgotten:
     with context.transaction() as transaction:
         place = resolve(transaction.db, name_or_url, may_be_empty=True)
-        site = place.site
-        where = place.pages | sites.under(place.folder)
-        deleted, spared = pruning.forget(transaction.db, site.id if site else None, where, place.folder)
+        return delete(transaction.db, place)
+
+
+def delete(db: Connection, place: SiteFilter) -> Forgotten:
+    site, where = place.site, place.pages | sites.under(place.folder)
+    deleted, spared = pruning.forget(db, site.id if site else None, where, place.folder)
     return Forgotten(site=site.name if site else None, pages=deleted, pages_spared=spared)
+
+
+def default_name(url: str) -> str:
+    return site_key(url).rstrip("/")
 
 
 def is_scheduler_running(db: Connection) -> bool:
@@ -124,6 +130,7 @@ def _site(row: Record, has_scheduler: bool) -> Site:
         oldest_check_at=row.oldest_check_at,
         job_id=row.job_id,
         status=row.status,
+        tags=row.tags,
         notice=NO_SCHEDULER if row.next_run_at and not has_scheduler else "",
         state=row.state,
         cause=row.cause,

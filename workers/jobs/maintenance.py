@@ -6,6 +6,7 @@ from store import pruning, sites, watches
 from store.database import DATABASE_ERRORS, explain
 from workers.context import AppContext
 from workers.jobs.lifecycle import create
+from workers.jobs.schedules import next_crawl
 from workers.models.durations import next_run
 from workers.models.requests import IndexRequest
 
@@ -15,14 +16,14 @@ INTERVAL_S = 3600
 
 
 def start_due(context: AppContext) -> None:
-    """The next run is counted from now, so any number of missed ones make one."""
     with context.transaction() as transaction:
         db = transaction.db
         for site in sites.due(db):
             request = IndexRequest.model_validate({**site.request, "max_age": 0})
             if create(transaction, request, site.is_trusted, site_id=site.id):
                 log.info("Started the scheduled crawl of %s", site.name)
-            sites.change(db, site.id, next_run_at=next_run(site.every, site.now))
+            rank = sites.count_earlier(db, site.id, site.every)
+            sites.change(db, site.id, next_run_at=next_crawl(site.every, rank, site.now, site.next_run_at))
         for watch in watches.due(db):
             transaction.enqueue("watch", watch.id, None)
             watches.change(db, watch.id, next_run_at=next_run(watch.every, watch.now))

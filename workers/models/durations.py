@@ -49,13 +49,18 @@ def moment_of(since: str | float | timedelta | datetime) -> datetime:
     return datetime.now(UTC) - timedelta(seconds=seconds_of(since))
 
 
+def interval_of(every: str) -> timedelta | None:
+    """None for a cron expression."""
+    seconds = _parse(every, _UNITS)
+    return timedelta(seconds=seconds) if seconds is not None and seconds >= 1 else None
+
+
 def next_run(every: str, after: datetime) -> datetime:
     """`every` is a length of time with its unit, or a cron expression in UTC."""
     from croniter import CroniterError, croniter
 
-    seconds = _parse(every, _UNITS)
-    if seconds is not None and seconds >= 1:
-        return after + timedelta(seconds=seconds)
+    if interval := interval_of(every):
+        return after + interval
     try:
         due: datetime = croniter(every[:200], after.astimezone(UTC)).get_next(datetime)
     except (CroniterError, ValueError, TypeError):

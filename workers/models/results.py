@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from crawler.items import Source
 from ranking.passages import Verdict
 from workers.models.result_data import AbsentName as AbsentName
@@ -80,6 +82,7 @@ class Site(Model):
     """Of its latest crawl."""
     status: Status | None
     notice: str = ""
+    tags: list[str] = Field(default_factory=list)
     state: SiteState = "complete"
     """`partial`: pages may be missing. `held`: the last crawl was refused. `failing`: it mostly failed."""
     cause: str = ""

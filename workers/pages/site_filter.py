@@ -60,9 +60,28 @@ def resolve(db: Connection, name_or_url: str, *, may_be_empty: bool = False) -> 
     raise _unknown(db, name_or_url)
 
 
+def expand_tags(db: Connection, names_or_urls: Sequence[str]) -> list[str]:
+    """With the names of its sites in place of each `tag:NAME`."""
+    expanded: list[str] = []
+    for name in names_or_urls:
+        if not (name.startswith("tag:") and name.isprintable()) or sites.find(db, name=name):
+            expanded.append(name)
+        elif tagged := sites.tagged(db, name.removeprefix("tag:").strip()):
+            expanded += tagged
+        else:
+            known = sites.tags(db)
+            hint = (
+                f"The tags are: {', '.join(known[:20])}."
+                if known
+                else "Give sites tags with `goalcrawl apply`."
+            )
+            raise NotFound("unknown_site", f"No site has {name[:200]!r}. {hint}")
+    return list(dict.fromkeys(expanded))
+
+
 def resolve_all(db: Connection, names_or_urls: Sequence[str]) -> ColumnElement[bool]:
     return (
-        sites.any_of([resolve(db, name).pages for name in names_or_urls])
+        sites.any_of([resolve(db, name).pages for name in expand_tags(db, names_or_urls)])
         if names_or_urls
         else sites.EVERYWHERE
     )

@@ -21,7 +21,7 @@ from workers.models.requests import (
     checked,
 )
 from workers.models.results import Passage, Problem, Result, Stats
-from workers.pages.site_filter import find_site, site_named
+from workers.pages.site_filter import expand_tags, find_site, site_named
 
 MIN_CRAWL_S = 3
 MIN_SITE_TOKENS = 200  # less holds hardly a sentence beside its source
@@ -73,6 +73,7 @@ class Sources:
     @classmethod
     def of(cls, task: TaskContext, sites: Sequence[str]) -> "Sources":
         with task.context.database.connect() as db:
+            sites = expand_tags(db, sites)
             # A bare word is a site's name, so a mistyped one is reported and not looked up as a host.
             known = {site: (find_site if set(site) & set(".:/") else site_named)(db, site) for site in sites}
         live = tuple(checked(CrawlRequest, url=site, goal="-").url for site in known if not known[site])

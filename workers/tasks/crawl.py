@@ -5,11 +5,10 @@ from store import visits
 from workers.context import TaskContext
 from workers.crawling.jev import Jev
 from workers.crawling.postgres_store import PostgresCrawlStore
-from workers.crawling.run_crawl import crawl_config, run_crawl
+from workers.crawling.run_crawl import job_config, run_crawl
 from workers.crawling.scorer_budget import PostgresScorerBudget
 from workers.jobs.state import JobState
 from workers.models.requests import CrawlRequest, LiveRequest, stored_request
-from workers.pages.snapshots import PostgresPageCache
 from workers.tasks import registry
 
 
@@ -21,14 +20,7 @@ def crawl_pages(task: TaskContext, job_id: str) -> None:
     request = stored_request(job.request)
     assert isinstance(request, LiveRequest)
     context = task.context
-    config = crawl_config(
-        request,
-        context.downloads,
-        PostgresPageCache(context.database),
-        asked_at=job.created_at,
-        is_trusted=job.is_trusted,
-        is_cancelled=task.is_cancelled,
-    )
+    config = job_config(task, job, request)
     store = PostgresCrawlStore(
         task,
         job.id,

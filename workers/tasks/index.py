@@ -8,12 +8,11 @@ from crawler.runner import run_spider
 from crawler.spiders.site import SiteConfig, SiteSpider
 from store import visits
 from workers.context import TaskContext
-from workers.crawling.run_crawl import crawl_config
+from workers.crawling.run_crawl import job_config
 from workers.crawling.site_store import PostgresSiteStore
 from workers.jobs.state import CrawlSummary, JobState
 from workers.models.requests import IndexRequest
 from workers.models.results import StopReason
-from workers.pages.snapshots import PostgresPageCache
 from workers.tasks import registry
 
 MAX_STALLED_SLICES = 12
@@ -29,14 +28,7 @@ def index_site(task: TaskContext, job_id: str) -> None:
         _finish(task, job_id, "cancelled")
         return
     context, request = task.context, IndexRequest.model_validate(job.request)
-    config = crawl_config(
-        request,
-        context.downloads,
-        PostgresPageCache(context.database),
-        asked_at=job.created_at,
-        is_trusted=job.is_trusted,
-        is_cancelled=task.is_cancelled,
-    )
+    config = job_config(task, job, request)
     throttle = state.throttle or ThrottleState()
     store = PostgresSiteStore(task, job, request)
     scope = Scope(request.url, "host" if request.whole_host else "folder", request.include, request.exclude)

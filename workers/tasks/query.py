@@ -10,7 +10,7 @@ from workers.models.errors import NotFound
 from workers.models.requests import QueryRequest
 from workers.models.results import Problem, Result, Stats
 from workers.pages import budget, steps
-from workers.pages.site_filter import resolve_all
+from workers.pages.site_filter import expand_tags, resolve_all
 from workers.pages.site_health import site_warnings
 from workers.retrieval.cataloguing import catch_up
 from workers.retrieval.lookup import absent_from_store, confirmed
@@ -34,7 +34,7 @@ def query_store(task: TaskContext, job_id: str) -> None:
     found = retrieve(context, goal, where)
     with context.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
-        found.degraded += site_warnings(db, request.sites, where)
+        found.degraded += site_warnings(db, expand_tags(db, request.sites), where)
     if is_behind:
         message = "Some pages were stored a moment ago and are not searchable yet. Ask again soon."
         found.degraded.append(Problem(code="pages_pending", message=message))

@@ -17,12 +17,12 @@ from workers.models.results import Change, Watch
 
 def add(context: AppContext, request: CrawlRequest, every: str, *, is_trusted: bool) -> Record:
     """A second call for the same goal and page, in any spelling of its URL, updates the first watch."""
-    due, key = next_run(every, now()), _watch_key(request)
+    due, key = next_run(every, now()), watch_key(request)
     with context.database.connect() as db:
         same_goal = (
             row for row in watches.requests(db) if goal_key(row.request["goal"]) == goal_key(request.goal)
         )
-        same = (row.request_key for row in same_goal if _watch_key(CrawlRequest(**row.request)) == key)
+        same = (row.request_key for row in same_goal if watch_key(CrawlRequest(**row.request)) == key)
         stored = request.model_dump(mode="json")
         return watches.keep(
             db, next(same, key), request=stored, is_trusted=is_trusted, every=every, next_run_at=due
@@ -75,7 +75,7 @@ def changes(
     ]
 
 
-def _watch_key(request: CrawlRequest) -> str:
+def watch_key(request: CrawlRequest) -> str:
     return request.model_copy(update={"url": page_key(request.url).rstrip("/")}).key
 
 

@@ -1,0 +1,148 @@
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+import pytest
+
+from goalcrawl import BadRequest, GoalcrawlError, NotFound
+from goalcrawl._client.manifest_file import ManifestFile, as_toml
+from tests.support.manual import ANSWER, GOAL, trash_page
+from tests.support.processes import until
+from tests.support.site import Reply
+from workers.jobs.schedules import next_crawl
+
+FILE = """\
+# The team's documentation
+[defaults]
+every = "1d"
+
+[[sites]]
+name = "größe"
+url = "docs.example/guide/"
+exclude = [
+    "/old/*",
+    "/new/*",
+]
+tags = ["ops"]
+headers = { Authorization = "Bearer ${DOCS_TOKEN}" }
+
+[[sites.watches]]
+goal = "How long are snapshots kept?"
+
+[[sites]]
+url = "https://other.example/"
+max_pages = 10
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text):
+        path = tmp_path / "goalcrawl.toml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def client(client):
+    """With a worker in this process, `apply` starts no other."""
+    client._runtime.start_worker()
+    return client
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        FILE.replace("\n", "\r\n").encode("utf-8-sig"),
+        FILE.encode("utf-16"),
+        FILE.replace("\n", "\r").rstrip(),
+    ],
+    ids=["Notepad", "PowerShell", "CR"],
+)
+def test_a_file_reads_the_same_however_it_was_saved_and_once_written_again(write, saved):
+    clean = ManifestFile(write(FILE)).read()
+    assert (clean.sites[0].every, clean.watches[0].url) == ("1d", "https://docs.example/guide/")
+    assert ManifestFile(write(saved)).read() == clean
+    assert ManifestFile(write(as_toml(clean))).read() == clean
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "line", "says"),
+    [
+        ("max_pages = 10", "max-pages = 10", 20, "Did you mean max_pages?"),
+        ("max_pages = 10", "max_pages = 0", 20, "max_pages"),
+        ('every = "1d"', 'every = "daily"', 3, "cron"),
+        ('"/new/*"', '"re:("', 8, "RE2"),
+        ('url = "https://other.example/"', "", 18, "url"),
+        ('url = "https://other', 'URL = "https://other', 19, "Did you mean url?"),
+        ("${DOCS_TOKEN}", "hush", 13, "environment variable"),
+        ("goal =", "gaol =", 16, "Did you mean goal?"),
+        ("[[sites.watches]]", "[sites.watches]", 15, "[[sites.watches]]"),
+        ("[defaults]", "[default]", 2, "Did you mean defaults?"),
+        ('["ops"]', "[“ops”]", 12, "not valid TOML"),
+    ],
+)
+def test_a_mistake_names_its_line(write, right, wrong, line, says):
+    with pytest.raises(BadRequest) as caught:
+        ManifestFile(write(FILE.replace(right, wrong))).read()
+    assert f"line {line}" in caught.value.message
+    assert says in caught.value.message
+    assert "hush" not in caught.value.message
+
+
+def test_the_store_follows_the_file(client, site, write, sql, monkeypatch):
+    def private(handler):
+        is_known = handler.headers.get("Authorization") == "Bearer hush"
+        return trash_page(ANSWER.replace("14", "99")) if is_known else Reply(status=401)
+
+    def changes(text, **options):
+        return [(each.action, each.name) for each in client.apply(write(text), **options).differences]
+
+    def entry(name, path, more=""):
+        return f'[[sites]]\nname = "{name}"\nurl = "{site.url(path)}"\n{more}\n'
+
+    site.pages = {"/open/": trash_page(), "/wiki/": private}
+    monkeypatch.setenv("WIKI_TOKEN", "hush\n")
+    secret = 'headers.Authorization = "Bearer ${WIKI_TOKEN}"'
+    watch = f'[[sites.watches]]\ngoal = "{GOAL}"'
+    both = entry("a", "/open/", f'tags = "public"\nevery = "1d"\n{watch}') + entry("b", "/wiki/", secret)
+    added = [("add", "a"), ("add", "b"), ("add", GOAL)]
+    assert (changes(both, dry_run=True), client.sites(), site.seen) == (added, [], [])
+    assert changes(both) == added
+    until(
+        lambda: [each.state for each in client.sites()] == ["complete"] * 2 and client.watches()[0].passages
+    )
+    assert "99 days" in client.query(GOAL, sites=["b"]).passages[0].text
+    assert [page.site for page in client.query(GOAL, sites=["tag:public"]).pages] == ["a"]
+    with pytest.raises(NotFound, match="The tags are: public"):
+        client.query(GOAL, sites=["tag:pubic"])
+    assert "hush" not in f"{sql('SELECT * FROM sites')} {sql('SELECT * FROM jobs')} {client.sites_toml()}"
+    assert changes(both) == changes(client.sites_toml(), prune=True) == []
+
+    monkeypatch.delenv("WIKI_TOKEN")
+    with pytest.raises(GoalcrawlError, match="WIKI_TOKEN"):
+        client.fetch(site.url("/wiki/"), max_age=0)
+    with pytest.raises(BadRequest, match="line 5: 'b' is already the name"):
+        changes(entry("c", "/new/") + entry("b", "/open/"))
+    swapped = client.apply(write(entry("b", "/open/") + entry("a", "/wiki/", secret)))
+    assert (swapped.differences[0].fields["every"], swapped.job_ids) == (("1d", None), [])
+    assert "WIKI_TOKEN" in swapped.notices[0]
+    assert changes(entry("b", "/open/")) == [("unlisted", "a"), ("unlisted", GOAL)]
+    with pytest.raises(BadRequest, match="lists nothing"):
+        changes("", prune=True)
+    assert changes(entry("b", "/open/"), prune=True) == [("remove", "a"), ("remove", GOAL)]
+    assert [(each.name, each.pages, each.every) for each in client.sites()] == [("b", 1, None)]
+    assert client.watches() == []
+
+
+@pytest.mark.parametrize(("every", "span"), [("1d", timedelta(days=1)), ("0 3 * * *", timedelta(minutes=30))])
+def test_equal_schedules_are_spread_evenly_and_stay_so_after_an_outage(every, span):
+    now = datetime(2030, 1, 1, 12, tzinfo=UTC)
+    first = [next_crawl(every, rank, now) for rank in range(200)]
+    back = now + timedelta(days=9, hours=1)
+    later = [next_crawl(every, rank, back, due) for rank, due in enumerate(first)]
+    for times, after in ((first, now), (later, back)):
+        gaps = [second - one for one, second in pairwise(sorted(times))]
+        assert span / 400 < min(gaps) <= max(gaps) < span / 100
+        assert after < min(times) <= max(times) <= after + timedelta(days=1)
