@@ -132,7 +132,7 @@ def _declared_names(heading: str) -> Iterator[str]:
     before_arguments = re.split(r"[(<]", plain)[0]
     for part in [before_arguments, *re.split(r"[,;/|]| [—–-] ", _ARGUMENTS.sub(" ", plain))]:
         for form in {part.replace("[no-]", ""), part.replace("[no-]", "no-")}:
-            words = [word.strip("[]?:") for word in form.split()]
+            words = [word.strip("[]?:@") for word in form.split()]
             for place, word in enumerate(words if len(words) <= MAX_MODIFIERS + 1 else ()):
                 if all(map(_MODIFIER.fullmatch, filter(None, words[:place] + words[place + 1 :]))):
                     yield word

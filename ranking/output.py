@@ -18,6 +18,7 @@ class _Chosen(NamedTuple):
     unit: Candidate
     score: float
     is_definition: bool
+    addition: int  # the units that were added together have one number
 
 
 class Output:
@@ -40,7 +41,7 @@ class Output:
         new = [unit for unit in units if (unit.url, unit.start) not in self._starts]
         if not new or not self._max_tokens:
             return 0
-        excerpt = self._excerpt([_Chosen(unit, 0, False) for unit in new])
+        excerpt = self._excerpt([_Chosen(unit, 0, False, 0) for unit in new])
         if self.joins(new):
             return self._count(layout.quote(excerpt.text)) + SEPARATOR_TOKENS
         text = layout.block(excerpt, opens_page=excerpt.url not in self._urls)
@@ -60,7 +61,7 @@ class Output:
         cost = self.cost(units)
         self.left -= cost
         new = [unit for unit in units if (unit.url, unit.start) not in self._starts]
-        self._additions.append([_Chosen(unit, score, is_definition) for unit in new])
+        self._additions.append([_Chosen(unit, score, is_definition, len(self._additions)) for unit in new])
         for unit in new:
             self._starts[unit.url, unit.start] = self._ends[unit.url, unit.end] = unit
             self._urls.add(unit.url)
@@ -91,7 +92,6 @@ class Output:
         )
 
     def _joined(self) -> list[Excerpt]:
-        order = {id(chosen): place for place, addition in enumerate(self._additions) for chosen in addition}
         runs: list[list[_Chosen]] = []
         all_chosen = (chosen for addition in self._additions for chosen in addition)
         for chosen in sorted(all_chosen, key=lambda chosen: (chosen.unit.url, chosen.unit.start)):
@@ -99,7 +99,7 @@ class Output:
                 runs[-1].append(chosen)
             else:
                 runs.append([chosen])
-        runs.sort(key=lambda run: min((-chosen.score, order[id(chosen)]) for chosen in run))
+        runs.sort(key=lambda run: min((-chosen.score, chosen.addition) for chosen in run))
         return list(map(self._excerpt, runs))
 
     def _excerpt(self, run: Sequence[_Chosen]) -> Excerpt:
@@ -124,9 +124,10 @@ class Output:
 
 
 def _continues(run: Sequence[_Chosen], following: _Chosen) -> bool:
-    """A subsection joins its section, unless it is the better one and so deserves its own anchor."""
-    first, last, unit = run[0].unit, run[-1].unit, following.unit
-    if (last.url, last.end) != (unit.url, unit.start) or not is_within(unit, first):
+    """A subsection joins the text that it completes, or a better one that is not the page's opening."""
+    first, last, unit = run[0], run[-1], following.unit
+    if (last.unit.url, last.unit.end) != (unit.url, unit.start) or not is_within(unit, first.unit):
         return False
-    is_lesser = following.score <= max(run[0].score, run[-1].score)
-    return unit.heading_path == last.heading_path or is_lead_in(last) or is_lesser
+    is_lesser = following.score <= first.score and len(first.unit.heading_path) > 1
+    completes = following.addition == last.addition or is_lead_in(last.unit)
+    return unit.heading_path == last.unit.heading_path or completes or is_lesser
