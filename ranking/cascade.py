@@ -85,13 +85,14 @@ class Cascade:
         self._consult(GLANCE)
         standing = self._standing()
         verdict = verdict_of(standing.confidences(), SETTLED)
-        if standing.ranked().answers_lookup(self._goal):
+        ranked = standing.ranked()
+        if ranked.answers_lookup(self._goal, with_rows=False):
             return "answered"
         # Any mention of a name matches a goal that asks for its definition.
         goal = self._goal.text
         asks_for_definition = is_bare_name(goal) or is_lookup(goal, symbols_in(goal))
         if verdict == "answered" and asks_for_definition and not standing.best_is_headed_by_goal():
-            return "uncertain"
+            return "answered" if ranked.answers_lookup(self._goal) else "uncertain"
         return verdict
 
     def finish(self) -> None:

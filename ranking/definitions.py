@@ -3,29 +3,39 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
 from ranking.passages import Candidate
 from ranking.sentence_trimmer import split
 from ranking.text.terms import content_terms, terms
 
 MAX_NAMES = 4
+ROW_CANDIDATES = 6  # a row defines a name only in one of the best passages: summaries and logs have rows too
+ROW_LOOSENESS = 4  # any heading is a better definition than a row
 MAX_MODIFIERS = 3  # words beside the name in a declaration, such as "abstract class"
 
 _NAME = re.compile(r"(?<![\w-])(?:--?|\\)?[A-Za-z_$][\w$]*(?:(?:[.-]|::|#)[A-Za-z_$][\w$]*)*", re.ASCII)
 _CODE_LIKE = re.compile(r"^[-\\]|_|\w(?:\.|::|#)\w\w|[a-z][A-Z]")
+_SYMBOL_ANCHOR = re.compile(r"^module-|[a-z]\.[A-Za-z_]")
 _QUALIFIER = re.compile(r"\.|::|#")
 _ARGUMENTS = re.compile(r"\([^()]*(?:\)|$)|<[^<>]*>|\[=[^\]]*\]|\s*=[^,;]*|(?<=\w): .*|^(?:[\dA-Z]+\.)+\s")
 _MARKS = re.compile(r"[`*…]|\^?\[\^?\d+\]|<sup>.*")  # code, emphasis and footnotes
-_KINDS = r"(?:Class|Interface|Enum|Struct|Trait|Function|Method|Module|Macro|Type|Variable|Option|Property)"
-_MODIFIER = re.compile(rf"(?!(?:the|an?|of|for|in|to|with|and|or|vs)$)[a-z]+|[A-Z_]+|{_KINDS}")
+_KINDS = (
+    "Class|Interface|Enum|Struct|Trait|Function|Method|Module|Macro|Type|Variable|Option|Property"
+    "|Directive|Statement|Command|Setting|Parameter|Event|Hook"
+)
+# A keyword, a placeholder, a type or a kind of thing, but not a word of an ordinary title.
+_MODIFIER = re.compile(rf"(?!(?:the|an?|of|for|in|to|with|and|or|vs)$)[a-z]+|\w+[A-Z_]\w*|[A-Z]|\W+|{_KINDS}")
 # The first cell of a table row, or the start of a list item, where it is only a name.
 _ROW = re.compile(r"\| *([^|]+?) *\||[-*] +[*`]+([^*`]+)[*`]+ *(?:[-:(–—]|$)", re.MULTILINE)
 # Words that a goal may have beside a name and still ask only for its definition.
 _LOOKUP_TERMS = frozenset(
     terms(
-        "definition define documentation docs reference signature syntax usage use mean work explain "
-        "describe show function method class attribute constant variable environment option flag setting "
-        "parameter argument command config configuration default value return raise api"
+        "definition define documentation docs reference signature syntax usage use mean work explain show "
+        "describe function method class attribute constant variable environment option flag setting "
+        "parameter argument command config configuration default value return raise api property prop "
+        "directive"
     )
 )
 
@@ -38,7 +48,13 @@ class Definition:
     is_whole_goal: bool  # the goal asks for nothing but this definition
 
 
-def symbols_in(goal: str) -> list[str]:
+class _Match(NamedTuple):
+    looseness: int
+    passage: Candidate
+    is_row: bool
+
+
+def symbols_in(goal: str, limit: int | None = MAX_NAMES) -> list[str]:
     """The words of a goal that are written as code: `name`, name(), a.b, a_b, aB or --name."""
     found = (
         match[0]
@@ -47,7 +63,7 @@ def symbols_in(goal: str) -> list[str]:
         or goal[match.end() : match.end() + 1] == "("
         or goal[match.start() - 1 : match.start()] == goal[match.end() : match.end() + 1] == "`"
     )
-    return list(dict.fromkeys(found))[:MAX_NAMES]
+    return list(dict.fromkeys(found))[:limit]
 
 
 def name_parts(name: str) -> list[str]:
@@ -65,19 +81,16 @@ def is_only_names(goal: str, names: Sequence[str]) -> bool:
 
 def find_definitions(goal: str, best_first: Sequence[Candidate]) -> list[Definition]:
     """For each name in the goal, the best definition with its overloads."""
-    names = symbols_in(goal) or _bare_word(goal)
+    symbols = symbols_in(goal)
+    names = symbols or _bare_word(goal)
     found: list[Definition] = []
     for name in names:
-        matches = sorted(_matches(name, best_first), key=lambda match: match[0])
-        for place, (fit, passage, is_row) in enumerate(matches):
-            best_fit, best, _ = matches[0]
-            is_overload = (fit, passage.url, passage.heading_path[:-1]) == (
-                best_fit,
-                best.url,
-                best.heading_path[:-1],
-            )
-            if not place or (is_overload and not is_row and _has_same_name(passage, best, name)):
-                found.append(Definition(name, passage, is_row, is_lookup(goal, names, _context(passage))))
+        matches = sorted(_matches(name, best_first, is_code=bool(symbols)), key=attrgetter("looseness"))
+        overloads = [match for match in matches[1:] if _is_overload(match, matches[0], name)]
+        found += [
+            Definition(name, passage, is_row, is_lookup(goal, names, _context(passage)))
+            for _, passage, is_row in (*matches[:1], *overloads)
+        ]
     return found
 
 
@@ -87,29 +100,32 @@ def _bare_word(goal: str) -> list[str]:
     return words if len(words) == 1 and goal.isascii() else []
 
 
-def _matches(name: str, candidates: Sequence[Candidate]) -> Iterator[tuple[int, Candidate, bool]]:
-    """Each definition with how loosely it fits: 0 is the very name, as a heading."""
-    last, is_code = name_parts(name)[-1].lstrip("-").removeprefix("no-").casefold(), bool(symbols_in(name))
+def _matches(name: str, best_first: Sequence[Candidate], *, is_code: bool) -> Iterator[_Match]:
+    last = name_parts(name)[-1].lstrip("-").removeprefix("no-").casefold()
     seen = set()
-    for candidate in candidates:
+    for place, candidate in enumerate(best_first):
         heading = "".join(candidate.heading_path[-1:])
-        if (
-            last in heading.casefold()
-            and (section := (candidate.url, candidate.heading_path, candidate.anchor)) not in seen
-        ):
+        section = candidate.url, candidate.heading_path, candidate.anchor
+        if last in heading.casefold() and section not in seen:
             seen.add(section)
             # An ordinary word in a heading is a topic, unless the heading shows it to be code.
-            is_declared = is_code or name.isupper() or "(" in heading or "." in candidate.anchor
-            if is_declared and (fit := _fit(name, heading, candidate)) is not None:
-                yield fit, candidate, False
-        if is_code and last in candidate.text.casefold():
+            may_declare = (
+                is_code or name.isupper() or "(" in heading or _SYMBOL_ANCHOR.search(candidate.anchor)
+            )
+            if may_declare and (looseness := _looseness(name, heading, candidate)) is not None:
+                yield _Match(looseness, candidate, is_row=False)
+        if is_code and place < ROW_CANDIDATES and last in candidate.text.casefold():
             for unit in split(candidate):
-                row = _ROW.match(unit.text.splitlines()[-1] if "| --- |" in unit.text.rstrip() else unit.text)
-                if row and (fit := _fit(name, row[1] or row[2], candidate)) is not None:
-                    yield fit + 4, unit, True
+                # A table's first row is one unit with the header.
+                row = _ROW.match(unit.text.rstrip().rpartition("\n")[2])
+                if row and (looseness := _looseness(name, row[1] or row[2], candidate)) is not None:
+                    yield _Match(looseness + ROW_LOOSENESS, unit, is_row=True)
 
 
-def _fit(name: str, heading: str, candidate: Candidate) -> int | None:
+def _looseness(name: str, heading: str, candidate: Candidate) -> int | None:
+    """0 if the heading declares the very name, up to 3 for a like one, and None if it does not."""
+    if candidate.anchor == f"module-{name}":  # as Sphinx marks a module, whose heading is a title
+        return 0
     fits = []
     for declared in _declared_names(heading):
         wanted, given = name_parts(name), name_parts(declared)
@@ -138,12 +154,15 @@ def _declared_names(heading: str) -> Iterator[str]:
                     yield word
 
 
-def _has_same_name(passage: Candidate, best: Candidate, name: str) -> bool:
-    """Methods of one name in two classes are not overloads."""
-    return (
-        passage.heading_path[-1].partition(name)[0].split()[-1:]
-        == best.heading_path[-1].partition(name)[0].split()[-1:]
-    )
+def _is_overload(match: _Match, best: _Match, name: str) -> bool:
+    """Methods of one name in two classes, such as Path.open and File.open, are not overloads."""
+
+    def place(passage: Candidate) -> tuple[str, tuple[str, ...], list[str]]:
+        *parents, heading = passage.heading_path
+        return passage.url, tuple(parents), heading.partition(name_parts(name)[-1])[0].split()[-1:]
+
+    is_as_good = not match.is_row and match.looseness == best.looseness
+    return is_as_good and place(match.passage) == place(best.passage)
 
 
 def _context(candidate: Candidate) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,10 +49,10 @@ class Ranked:
     def definitions(self, goal: Goal) -> list[Definition]:
         return find_definitions(goal.text, [self.candidates[column] for column in self.best_first()])
 
-    def answers_lookup(self, goal: Goal) -> bool:
+    def answers_lookup(self, goal: Goal, *, with_rows: bool = True) -> bool:
         """Whether the goal asks only for definitions, and each of them is here."""
         found = self.definitions(goal)
-        names = {definition.name for definition in found if definition.is_whole_goal}
+        names = {each.name for each in found if each.is_whole_goal and (with_rows or not each.is_row)}
         return bool(names) and names.issuperset(symbols_in(goal.text))
 
 
@@ -72,16 +72,14 @@ def next_best(ranked: Ranked, excerpts: Sequence[Excerpt], count: int) -> list[C
     found: list[Candidate] = []
     behind = ranked.behind().min(axis=0)
     for column in ranked.best_first()[:MAX_RANKED]:
+        if len(found) == count or behind[column] >= UNRELATED:
+            break
         candidate = ranked.candidates[column]
-        if (
-            len(found) < count
-            and behind[column] < UNRELATED
-            and (section := (candidate.url, candidate.heading_path)) not in seen
-        ):
-            is_shown = any(e.url == candidate.url and e.start <= candidate.start < e.end for e in excerpts)
-            if not is_shown and candidate.kind != "links" and _has_body(candidate):
-                seen.add(section)
-                found.append(candidate)
+        section = candidate.url, candidate.heading_path
+        is_shown = any(e.url == candidate.url and e.start <= candidate.start < e.end for e in excerpts)
+        if not is_shown and section not in seen and candidate.kind != "links" and _has_body(candidate):
+            seen.add(section)
+            found.append(candidate)
     return found
 
 
@@ -103,7 +101,7 @@ class _Trimmer:
 
     def excerpts(self) -> list[Excerpt]:
         ranked, output = self._ranked, self._output
-        found = ranked.definitions(self._goal)
+        found = _innermost(ranked.definitions(self._goal))
         if not (ranked.answers_lookup(self._goal) and self._add_looked_up(found)):
             room, defined = output.left * DEFINITION_SHARE, []
             for definition in found:
@@ -126,12 +124,10 @@ class _Trimmer:
                 continue  # an overload is given whole or not at all
             if is_cut and not is_only_names(self._goal.text, [each.name for each in found]):
                 # What the goal asks about a long definition, such as its default, may stand anywhere in it.
-                output.add(
-                    output.fitting_start(passages, room * DEFINITION_SHARE), LOOKUP_SCORE, is_definition=True
-                )
-                inside = set(passages)
+                opening, inside = output.fitting_start(passages, room * DEFINITION_SHARE), set(passages)
+                output.add(opening, LOOKUP_SCORE, is_definition=True)
                 self._add_passages(
-                    [column for column in ranked.best_first() if ranked.candidates[column] in inside]
+                    [each for each in ranked.best_first() if ranked.candidates[each] in inside]
                 )
             else:
                 output.add(units, LOOKUP_SCORE, is_definition=True)
@@ -143,29 +139,24 @@ class _Trimmer:
 
     def _worth_returning(self, defined: Sequence[Definition]) -> list[int]:
         """Columns without repeats, by the chance that they hold an answer which the best passages lack."""
-        ranked = self._ranked
-        doubts = 1 - np.minimum(ranked.confidences, MAX_CONFIDENCE)
-        unlikeliness = (ranked.behind() - np.log(doubts)[:, None]).min(axis=0)
+        ranked, candidates = self._ranked, self._ranked.candidates
+        behind, doubts = ranked.behind(), 1 - np.minimum(ranked.confidences, MAX_CONFIDENCE)
+        unlikeliness = (behind - np.log(doubts)[:, None]).min(axis=0)
         by_text: dict[str, int] = {}
         for column in np.argsort(unlikeliness, kind="stable")[:MAX_RANKED].tolist():
-            candidate = ranked.candidates[column]
-            if unlikeliness[column] < WEAK and not any(
-                self._is_stray(candidate, definition) for definition in defined
-            ):
-                by_text.setdefault(" ".join(candidate.text.split()), column)
-        by_text.pop("", None)
-        columns = [column for column in by_text.values() if _has_body(ranked.candidates[column])]
-        if not columns:  # only headings match, so the best text is what stands under them
-            bodies = (column for column in ranked.best_first() if _has_body(ranked.candidates[column]))
-            columns = [column for column, _ in zip(bodies, range(NEAR_MISSES), strict=False)] or list(
-                by_text.values()
-            )
+            if unlikeliness[column] >= WEAK:
+                break
+            is_a_parts_best = len(behind) > 1 and not behind[:, column].min()
+            if is_a_parts_best or not any(self._is_stray(candidates[column], each) for each in defined):
+                by_text.setdefault(" ".join(candidates[column].text.split()), column)
+        columns = [column for column in by_text.values() if _has_body(candidates[column])]
+        if not columns and not defined:  # only headings match, so the text under them is the best there is
+            bodies = (column for column in ranked.best_first() if _has_body(candidates[column]))
+            return list(islice(bodies, NEAR_MISSES)) or [column for text, column in by_text.items() if text]
         if verdict_of(ranked.confidences) == "not_found":
             # That verdict can be wrong, so the budget is used, but not on text with no word of the goal.
             related = (
-                column
-                for column in columns[NEAR_MISSES:]
-                if self._hits(ranked.candidates[column].search_text)
+                column for column in columns[NEAR_MISSES:] if self._hits(candidates[column].search_text)
             )
             return [*columns[:NEAR_MISSES], *related]
         return columns
@@ -242,6 +233,17 @@ class _Trimmer:
     def _as_it_is(self, units: list[Candidate], span: range, room: float) -> list[Candidate]:
         chosen = units[span.start : span.stop]
         return chosen if self._output.cost(chosen) <= room else []
+
+
+def _innermost(found: Sequence[Definition]) -> list[Definition]:
+    """In "Chart padding", the first name only says which padding is meant."""
+
+    def holds(outer: Definition, inner: Definition) -> bool:
+        is_other = outer.name != inner.name and outer.passage.url == inner.passage.url and not outer.is_row
+        is_deeper = inner.is_row or inner.passage.heading_path != outer.passage.heading_path
+        return is_other and is_deeper and is_within(inner.passage, outer.passage)
+
+    return [each for each in found if not any(holds(each, other) for other in found)]
 
 
 def _has_body(candidate: Candidate) -> bool:

@@ -53,6 +53,11 @@ def test_a_setting_in_a_table_comes_as_its_row_under_the_header(select):
     assert excerpt.text == "| `CACHE_TTL` | Seconds kept |\n"
 
 
+def test_a_name_inside_another_is_the_one_that_is_meant(select):
+    (excerpt,) = select("`Settings` CACHE_TTL").excerpts
+    assert "CACHE_SIZE" not in excerpt.text
+
+
 def test_overloads_come_together(select):
     text = "".join(excerpt.text for excerpt in select("trimEnd").excerpts)
     assert text.count("Trims spaces") == text.count("Trims a given") == 1
@@ -72,6 +77,10 @@ def test_overloads_come_together(select):
         ("Vec::retain", "pub fn retain<F>(&mut self, f: F) where F: FnMut(&T) -> bool", True),
         ("Map::retain", "pub fn retain<F>(&mut self, f: F)", False),
         ("os.path.join", "shlex.join(words)", False),
+        ("cache", "@functools.cache(function)", True),
+        ("List_New", "PyObject *List_New(Py_ssize_t len)", True),
+        ("windowHint", "◆ windowHint()", True),
+        ("KeepAlive", "KeepAlive Directive", True),
         ("encryption", "Encryption", False),
     ],
 )

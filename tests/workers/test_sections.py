@@ -139,13 +139,16 @@ def test_a_name_that_the_symbol_index_lacks_is_said_to_be_absent(client, site):
     )
     site.pages["/"] = html("Paths", scripts + "<p>Welcome.</p>", {"api.html": "API"})
     site.pages["/searchindex.js"] = Reply(f"Search.setIndex({json.dumps(index)})")
-    definition = '<dl><dt id="paths.merge">paths.merge(a, b)</dt><dd>Merges all paths.</dd></dl>'
+    definition = (
+        '<dl><dt id="paths.merge">paths.merge(a, b)</dt><dd>Merges all paths, as keep_order says.</dd></dl>'
+    )
     site.pages["/api.html"] = html("API", definition)
 
     crawled = client.crawl(site.url(), "paths.merge_all()")
     assert crawled.verdict == "not_found"
     assert "paths.merge_all is not in the site's symbol index. Nearest > paths.merge" in crawled.text()
     assert "paths.merge_all is on no stored page" in client.query("paths.merge_all").text()
+    assert not client.query("Merger.keep_order").absent
     found = client.query("paths.merge")
     assert (found.verdict, found.absent) == ("answered", [])
 

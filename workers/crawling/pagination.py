@@ -120,7 +120,10 @@ def _fitting_outline(found: list[Section], max_tokens: int, count: CountTokens) 
         fitting = bisect_right(list(accumulate(costs[section.start] for section in kept)), max_tokens)
         if fitting == len(kept):
             deeper = plural(len(found) - fitting, "deeper heading")
-            return kept, f"{deeper} did not fit. Add around=ID to outline one section." if kept != found else ""
+            return (
+                kept,
+                f"{deeper} did not fit. Add around=ID to outline one section." if kept != found else "",
+            )
     left_out = plural(len(found) - fitting, "heading")
     return kept[:fitting], f"{left_out} did not fit. Go on with offset {kept[fitting].start}."
 

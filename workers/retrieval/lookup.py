@@ -1,11 +1,12 @@
 """Names that a goal asks about and that a site does not have."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from crawler.indexes.model import Index
 from crawler.indexes.symbols import missing_symbol
 from crawler.readers.text import one_line, shorten
-from ranking.definitions import find_definitions, is_lookup, symbols_in
+from ranking.definitions import find_definitions, is_lookup, name_parts, symbols_in
 from ranking.passages import Candidate, Corpus
 from ranking.text.terms import terms
 from workers.models.results import AbsentName
@@ -26,11 +27,11 @@ def absent_from_indexes(goal: str, indexes: Sequence[Index]) -> list[AbsentName]
 
 
 def absent_from_store(goal: str, corpus: Corpus) -> list[AbsentName]:
-    """The names of a lookup that no stored passage has."""
+    """The names of a lookup whose last part no stored passage has; pages seldom spell out the rest."""
     names = symbols_in(goal)
     if not is_lookup(goal, names):
         return []
-    wholes = {name: whole for name in names for whole in terms(name)[:1]}
+    wholes = {name: whole for name in names for whole in terms(name_parts(name)[-1])[:1]}
     return [AbsentName(name=name) for name, whole in wholes.items() if not corpus.frequencies.get(whole)]
 
 
@@ -40,6 +41,15 @@ def confirmed(absent: Iterable[AbsentName], candidates: Iterable[Candidate]) -> 
     return [
         each
         for each in names
-        if not any(each.name in passage.text for passage in passages)
+        if not any(_mentions(passage, each.name) for passage in passages)
         and not find_definitions(each.name, passages)
     ]
+
+
+def _mentions(passage: Candidate, name: str) -> bool:
+    """The whole name, or its last part as code under a heading that names its owner."""
+    *owners, member = name_parts(name)
+    is_under_owner = bool(owners) and owners[-1] in re.findall(
+        r"\w+", " ".join([passage.title, *passage.heading_path])
+    )
+    return name in passage.text or (is_under_owner and member in symbols_in(passage.text, limit=None))
