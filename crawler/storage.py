@@ -59,7 +59,7 @@ class GoalStore(CrawlStore, Protocol):
 class DiscoveredUrl:
     visit: Visit
     refusal: str | None = None  # why it is not to be read
-    is_listed: bool = False  # by a sitemap or an earlier crawl, so it is no crawler trap
+    is_listed: bool = False  # by a sitemap, so it is no crawler trap
 
 
 class SiteStore(CrawlStore, Protocol):
@@ -73,9 +73,6 @@ class SiteStore(CrawlStore, Protocol):
 
     def add(self, urls: Iterable[DiscoveredUrl]) -> None:
         """Does not block: the next `save` writes them, so that no page is stored without its links."""
-
-    def known_pages(self) -> list[Visit]:
-        """The pages that earlier crawls of the site stored."""
 
     def take(self, count: int) -> list[Visit]:
         """Open waiting visits, the nearest first. Returns fewer when the budget ends."""

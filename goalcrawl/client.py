@@ -27,7 +27,7 @@ from workers.models.requests import (
     checked,
 )
 from workers.models.results import Change, Result, Verification, Watch
-from workers.watches import manage, verify
+from workers.watches import changes, manage, verify
 
 
 class Client(SiteClient, SearchClient):
@@ -101,10 +101,18 @@ class Client(SiteClient, SearchClient):
         since: Duration | datetime | None = None,
         after: int = 0,
         watch: str | None = None,
+        site: str | None = None,
+        job: str | None = None,
         limit: int = 50,
     ) -> list[Change]:
-        """What changed in watched answers, oldest first. `since` is a time or an age, `after` an id."""
-        return manage.changes(self._context, None if since is None else moment_of(since), after, watch, limit)
+        """What changed in watched answers, oldest first. `since` is a time or an age, `after` an id.
+
+        `site` keeps to one site, and adds the pages that its crawls changed. `job` lists those of one crawl.
+        """
+        moment = None if since is None else moment_of(since)
+        return changes.listed(
+            self._context, moment, after, watch_id=watch, site=site, job_id=job, limit=limit
+        )
 
 
 def _given(**arguments: str | None) -> dict[str, str]:

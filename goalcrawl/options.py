@@ -108,6 +108,8 @@ class SiteOptions(TypedDict, total=False):
 class IndexOptions(SiteOptions, total=False):
     every: str | None
     retry_failed: bool
+    accept: bool  # publish what the site serves, even if the crawl would be held
+    roll_back: bool  # reverse the last crawl that changed the site, instead of crawling
     detach: bool
     wait: float
     wait_for_vectors: bool

@@ -117,7 +117,8 @@ def reopen(db: Connection, job_id: str) -> None:
         "finished_at": None,
         "created_at": func.now(),
     }
-    db.execute(update(jobs).where(jobs.c.id == job_id).values(**fresh, notes=jobs.c.notes.op("-")("walk")))
+    notes = jobs.c.notes.op("-")("walk").op("-")("decision")
+    db.execute(update(jobs).where(jobs.c.id == job_id).values(**fresh, notes=notes))
 
 
 def cite(db: Connection, passages: Sequence[tuple[str, Mapping[str, Any]]]) -> None:

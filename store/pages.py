@@ -82,8 +82,15 @@ def keep(
     return version_id
 
 
+def make_current(db: Connection, version_id: int, receipt: Mapping[str, Any]) -> None:
+    """Make a stored version its page's current one."""
+    page_id = select(versions.c.page_id).filter_by(id=version_id).scalar_subquery()
+    changed = update(pages).where(pages.c.id == page_id).values(version_id=version_id, **receipt)
+    drop_aliases(db, db.scalars(changed.returning(pages.c.key)).all())
+
+
 def confirm(db: Connection, checked_at: Mapping[str, datetime]) -> dict[str, int]:
-    """Note that stored pages still stood at these times, and return their versions by key."""
+    """Record that stored pages were unchanged at these times, and return their versions by key."""
     if not checked_at:
         return {}
     given = unnested(pages, [{"key": key, "checked_at": at} for key, at in sorted(checked_at.items())])
@@ -133,6 +140,16 @@ def any_stored(db: Connection, where: ColumnElement[bool]) -> bool:
 def link_urls(db: Connection, keys: Sequence[str]) -> Sequence[Record]:
     current = select(pages.c.url, versions.c.link_urls).join(versions, versions.c.id == pages.c.version_id)
     return db.execute(current.where(among(pages.c.key, keys))).all()
+
+
+def link_urls_by_id(db: Connection, page_ids: Sequence[int]) -> Sequence[bytes]:
+    current = select(versions.c.link_urls).join(pages, versions.c.id == pages.c.version_id)
+    return db.scalars(current.where(among(pages.c.id, page_ids))).all()
+
+
+def hashes(db: Connection, version_ids: Iterable[int | None]) -> dict[int | None, str]:
+    found = select(*versions.c["id", "sha256"]).where(among(versions.c.id, version_ids))
+    return dict(db.execute(found).all())
 
 
 def read_versions(db: Connection, ids: Iterable[int], *, with_links: bool = False) -> dict[int, Record]:

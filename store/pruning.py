@@ -8,7 +8,20 @@ from store.providers import KEEP_SEARCHES
 from store.remote_tables import decisions, searches
 from store.rows import among, starts_with
 from store.search import catalog
-from store.tables import files, hosts, jobs, pages, passages, site_pages, sites, vectors, versions, visits
+from store.tables import (
+    files,
+    hosts,
+    jobs,
+    page_changes,
+    pages,
+    passages,
+    site_pages,
+    sites,
+    staged_pages,
+    vectors,
+    versions,
+    visits,
+)
 
 _PRUNING_LOCK = 0x7072756E
 
@@ -46,7 +59,12 @@ def prune(db: Connection, keep_jobs: timedelta) -> int:
         select(pages).where(pages.c.id == versions.c.page_id, pages.c.version_id == versions.c.id).exists()
     )
     is_cited = select(visits).where(visits.c.version_id == versions.c.id).exists()
-    db.execute(delete(versions).where(~is_current, ~is_cited))
+    is_of_a_site = select(site_pages).where(
+        site_pages.c.page_id == versions.c.page_id, site_pages.c.version_id == versions.c.id
+    )
+    references = staged_pages.c.version_id, *page_changes.c["old_version_id", "new_version_id"]
+    unused = [~select(column).where(column == versions.c.id).exists() for column in references]
+    db.execute(delete(versions).where(~is_current, ~is_cited, ~is_of_a_site.exists(), *unused))
     db.execute(delete(files).where(files.c.checked_at < func.now() - keep_jobs))
     db.execute(delete(decisions).where(decisions.c.made_at < func.now() - keep_jobs))
     db.execute(delete(searches).where(searches.c.claimed_until < func.now() - KEEP_SEARCHES))
@@ -64,6 +82,7 @@ def drop_earlier_frontiers(db: Connection, site_id: int, job_id: str) -> None:
     """A daily crawl of a large site would keep millions of rows, and its summary says enough."""
     earlier = select(jobs.c.id).where(jobs.c.site_id == site_id, jobs.c.id != job_id)
     db.execute(delete(visits).where(visits.c.job_id.in_(earlier)))
+    db.execute(delete(staged_pages).where(staged_pages.c.job_id.in_(earlier)))
 
 
 def drop_unused_vectors(db: Connection) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Select,
     Text,
     cast,
+    delete,
     false,
     func,
     literal,
@@ -22,7 +23,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among, starts_with, unnested
 from store.search.catalog import is_behind
-from store.tables import jobs, pages, site_pages, sites, versions, visits
+from store.tables import jobs, page_changes, pages, site_pages, sites, staged_pages, versions, visits
 
 PACE_SPAN = timedelta(minutes=2)
 EVERYWHERE: ColumnElement[bool] = true()
@@ -33,7 +34,7 @@ def in_site(site_id: int) -> ColumnElement[bool]:
 
 
 def under(key: str) -> ColumnElement[bool]:
-    """A page and all below it. "/3.1" does not take in "/3.11/"."""
+    """A page and all pages below it. "/3.1" does not include "/3.11/"."""
     stem = key.rstrip("/")
     return (pages.c.key == stem) | starts_with(pages.c.key, f"{stem}/") | starts_with(pages.c.key, f"{stem}?")
 
@@ -108,11 +109,16 @@ def not_complete(db: Connection, where: ColumnElement[bool], site_ids: Collectio
     return db.execute(found.order_by(sites.c.name)).all()
 
 
-def set_state(db: Connection, site_id: int, state: str, cause: str) -> Record:
+def set_state(db: Connection, site_id: int, state: str, cause: str, **columns: Any) -> Record:
     """Record how a crawl ended, and return the site."""
     good = {"last_good_at": func.now()} if state in ("complete", "partial") else {}
-    changed = update(sites).filter_by(id=site_id).values(state=state, cause=cause, **good)
+    changed = update(sites).filter_by(id=site_id).values(state=state, cause=cause, **good | columns)
     return db.execute(changed.returning(sites)).one()
+
+
+def mark_interrupted(db: Connection, site_id: int) -> None:
+    cause = "The last crawl was cancelled. Index the site again to resume it."
+    db.execute(update(sites).filter_by(id=site_id, state="complete").values(state="partial", cause=cause))
 
 
 def keep(db: Connection, key: str, **columns: Any) -> Record:
@@ -120,29 +126,61 @@ def keep(db: Connection, key: str, **columns: Any) -> Record:
     return db.execute(site.on_conflict_do_update(index_elements=["key"], set_=columns).returning(sites)).one()
 
 
+def lock(db: Connection, site_id: int) -> None:
+    """Until the transaction ends, no crawl of the site can start."""
+    db.execute(select(sites.c.id).filter_by(id=site_id).with_for_update())
+
+
 def change(db: Connection, site_id: int, **columns: Any) -> None:
     db.execute(update(sites).filter_by(id=site_id).values(columns))
 
 
 def due(db: Connection) -> Sequence[Record]:
-    """Locked until the transaction ends, so that one worker alone starts each."""
+    """Locked until the transaction ends, so that only one worker starts each."""
     found = select(sites, func.now().label("now")).where(sites.c.next_run_at <= func.now())
     return db.execute(found.with_for_update(skip_locked=True, key_share=True)).all()
 
 
-def hold(db: Connection, site_id: int, depths: Mapping[int, int]) -> None:
-    """Add pages to the site, given as the depth of each version."""
+def add_pages(db: Connection, site_id: int, depths: Mapping[int, int]) -> None:
+    """Add pages to the site, or record their latest versions. `depths` is by version id."""
     if depths:
-        given = unnested(site_pages, [{"page_id": id, "depth": depth} for id, depth in depths.items()])
-        rows = select(literal(site_id), versions.c.page_id, given.c.depth).join(
-            given, versions.c.id == given.c.page_id
+        given = unnested(site_pages, [{"version_id": id, "depth": depth} for id, depth in depths.items()])
+        rows = select(literal(site_id), versions.c.page_id, given.c.depth, versions.c.id).join(
+            given, versions.c.id == given.c.version_id
         )
-        db.execute(insert(site_pages).from_select(list(site_pages.c), rows).on_conflict_do_nothing())
+        new = insert(site_pages).from_select(["site_id", "page_id", "depth", "version_id"], rows)
+        latest = {"version_id": new.excluded.version_id}
+        db.execute(new.on_conflict_do_update(index_elements=["site_id", "page_id"], set_=latest))
 
 
-def held(db: Connection, site_id: int) -> Sequence[Record]:
-    found = select(pages.c.url, site_pages.c.depth).join(site_pages).where(site_pages.c.site_id == site_id)
-    return db.execute(found.order_by(site_pages.c.depth, pages.c.id)).all()
+def remove_pages(db: Connection, site_id: int, page_ids: Sequence[int]) -> Sequence[str]:
+    """Returns the keys of those that are in no other site."""
+    db.execute(delete(site_pages).filter_by(site_id=site_id).where(among(site_pages.c.page_id, page_ids)))
+    is_in_a_site = select(site_pages).where(site_pages.c.page_id == pages.c.id).exists()
+    return db.scalars(select(pages.c.key).where(among(pages.c.id, page_ids), ~is_in_a_site)).all()
+
+
+def memberships(
+    db: Connection, site_id: int, keys: Collection[str], *, for_update: bool = False
+) -> dict[str, Record]:
+    """For each key, the page's current version, and the version and depth with which it is in the site."""
+    membership = site_pages.c.version_id.label("site_version_id"), site_pages.c.depth
+    found = (
+        select(pages.c.id.label("page_id"), *pages.c["key", "version_id", "checked_at"], *membership)
+        .add_columns(site_pages.c.site_id.is_not(None).label("is_member"))
+        .outerjoin(site_pages, (site_pages.c.page_id == pages.c.id) & (site_pages.c.site_id == site_id))
+        .where(among(pages.c.key, keys))
+        .order_by(pages.c.key)
+    )
+    rows = db.execute(found.with_for_update(of=pages, key_share=True) if for_update else found)
+    return {row.key: row for row in rows}
+
+
+def formerly_in(site_id: int) -> ColumnElement[bool]:
+    """Pages that are not searched, but have versions stored for this site's history or staged crawl."""
+    staged = select(staged_pages.c.page_id).join(jobs).where(jobs.c.site_id == site_id)
+    changed = select(page_changes.c.page_id).filter_by(site_id=site_id)
+    return pages.c.version_id.is_(None) & (pages.c.id.in_(staged) | pages.c.id.in_(changed))
 
 
 def lacking_vectors(models: Collection[str], site_id: int | None = None) -> Select[str]:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0007"
+REVISION = "0008"
 
 metadata = MetaData()
 
@@ -127,6 +127,37 @@ site_pages = Table(
     _owner("site_id", "sites.id", primary_key=True),
     _owner("page_id", "pages.id", primary_key=True, index=True),
     _needed("depth", Integer),
+    Column("version_id", BigInteger),  # as the site's last crawl found it; a fetch may have read a later one
+)
+
+staged_pages = Table(
+    "staged_pages",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    _owner("page_id", "pages.id", primary_key=True, index=True),
+    _needed("action", Text),  # see store.staging.Action; the remaining columns belong to "store"
+    _owner("version_id", "versions.id", nullable=True, index=True),
+    Column("depth", Integer),
+    Column("receipt", _JSON),  # new values for the page's columns
+    Column("aliases", _JSON),
+    Column("fingerprint", Text),  # only if the page has lost most of its text
+    Column("old_fingerprint", Text),
+)
+
+page_changes = Table(
+    "page_changes",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # from the sequence of `changes`
+    _owner("site_id", "sites.id"),
+    _owner("job_id", "jobs.id", index=True),
+    _owner("page_id", "pages.id", index=True),
+    _needed("kind", Text),  # added, changed or removed
+    _owner("old_version_id", "versions.id", nullable=True, index=True),
+    _owner("new_version_id", "versions.id", nullable=True, index=True),
+    Column("old_depth", Integer),
+    _needed("can_roll_back", Boolean),
+    _now("found_at"),
+    Index("ix_page_changes_site", "site_id", "id"),
 )
 
 # What is searched. The two tables that a query scans are narrow, and the text lies apart from them.

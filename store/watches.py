@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from store.rows import Record
+from store.rows import Record, starts_with
 from store.tables import changes, watches
 
 
@@ -57,7 +57,7 @@ def record_run(db: Connection, watch: Record, found: Sequence[Mapping[str, Any]]
 
 
 def changes_since(
-    db: Connection, since: datetime | None, after_id: int, watch_id: str | None, limit: int
+    db: Connection, since: datetime | None, after_id: int, watch_id: str | None, folder: str, limit: int
 ) -> Sequence[Record]:
     """Oldest first. With no starting point, the latest `limit`."""
     found = (
@@ -69,5 +69,9 @@ def changes_since(
         found = found.where(changes.c.found_at >= since)
     if watch_id:
         found = found.where(changes.c.watch_id == watch_id)
+    if folder:
+        found = found.where(
+            starts_with(func.regexp_replace(changes.c.change["url"].astext, "^.*?://", ""), folder)
+        )
     rows = db.execute(found.order_by(changes.c.id if after_id or since else changes.c.id.desc()).limit(limit))
     return sorted(rows, key=lambda row: row.id)

@@ -98,12 +98,8 @@ class SiteSpider(PageSpider):
             folders = (origin + scope.folder.removeprefix(host_of(start.url)), f"{origin}/")
             files += await self.sitemaps(start.url)
             files += [folder + name for folder in folders for name in ("sitemap.xml", "llms.txt")]
-        known = await in_thread(self.store.known_pages)
         self.store.set_home(scope)
         self.store.add(DiscoveredUrl(Visit(url, is_index=True)) for url in files)
-        self.store.add(
-            DiscoveredUrl(visit, is_listed=True) for visit in known if not scope.refusal(visit.url)
-        )
 
     def _requests(self, urls: Iterable[str], depth: int, parent: str) -> list[Request]:
         """Requests for the URLs that are new or nearer than before. Those left out are only recorded."""

@@ -45,7 +45,8 @@ class SiteClient(JobClient):
     ) -> Result | list[Result]:
         """Crawl whole sites into the store, or crawl them again. A site may be given by its name.
 
-        Of several sites, one that fails gives a failed result, and the others go on.
+        A crawl that is held or mostly failed counts as failed. Of several sites, one that fails gives a
+        failed result, and the others go on.
         """
         with self._runtime.explained():
             if isinstance(urls, str):
@@ -108,16 +109,22 @@ class SiteClient(JobClient):
         detach, wait = given.pop("detach", False), given.pop("wait", FOREVER)
         on_progress, wait_for_vectors = given.pop("on_progress", None), given.pop("wait_for_vectors", True)
         every, retry_failed = given.pop("every", None), given.pop("retry_failed", False)
+        accept, roll_back = given.pop("accept", False), given.pop("roll_back", False)
+        if roll_back and (accept or retry_failed or every or any(names) or given.keys() - {"max_age"}):
+            raise BadRequest("bad_request", "A roll-back does not crawl, so it takes no other option.")
         # One transaction, so that a fault in the last site starts none.
         with self._runtime.detached(detach), self._context.transaction() as transaction:
             job_ids = [
-                sites.start_index(
+                sites.start_roll_back(transaction, url)
+                if roll_back
+                else sites.start_index(
                     transaction,
                     url,
                     given,
                     name=name,
                     every=every,
                     retry_failed=retry_failed,
+                    accept=accept,
                     is_trusted=self._is_trusted,
                 )
                 for url, name in zip(urls, names, strict=True)

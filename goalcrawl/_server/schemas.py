@@ -24,6 +24,10 @@ class Indexing(Body):
     """One for each URL."""
     every: Short | None = None
     retry_failed: bool = False
+    accept: bool = False
+    """Publish what the site serves, even if the crawl would be held."""
+    roll_back: bool = False
+    """Reverse the last crawl that changed the site, instead of crawling."""
     max_pages: Count | None = None
     max_depth: Depth | None = None
     max_similar: Count | None = None
@@ -66,4 +70,8 @@ class ChangesWanted(Body):
     after: Annotated[int, Field(ge=0, le=2**53)] = 0
     """The id of the last change seen."""
     watch: Short | None = None
+    site: Line | None = None
+    """List the pages that this site's crawls added, changed and removed, and its watches' changes."""
+    job: Short | None = None
+    """List only the page changes of this crawl."""
     limit: Annotated[int, Field(ge=1, le=500)] = 50

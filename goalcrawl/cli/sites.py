@@ -49,6 +49,12 @@ def index(
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Try the last crawl's failed URLs again.")
     ] = False,
+    accept: Annotated[
+        bool, Option("--accept", help="Publish what the site serves, even if the crawl would be held.")
+    ] = False,
+    roll_back: Annotated[
+        bool, Option("--roll-back", help="Reverse the last crawl that changed the site, without crawling.")
+    ] = False,
     no_wait: Annotated[
         bool, Option("--no-wait", help="Return once searchable; vectors follow in the background.")
     ] = False,
@@ -72,6 +78,7 @@ def index(
     }
     given: dict[str, Any] = {option: value for option, value in of_the_site.items() if value is not None}
     given |= {"every": every, "max_age": max_age, "retry_failed": retry_failed, "detach": detach}
+    given |= {"accept": accept, "roll_back": roll_back}
     with connected(as_json) as client:
         starts = [*(urls or []), *(read_site_list(from_file) if from_file else [])]
         with live_progress() as on_progress:
@@ -150,10 +157,10 @@ def export(
 
 
 def _list_failures(result: "Result") -> None:
-    failed = result.stats.failed if result.error is None else []
+    failed = result.stats.failed if result.error is None or result.stats.pages_read else []
     for problem in failed[:MAX_FAILURES_SHOWN]:
         warn(f"  {problem.code}: {problem.url}")
-    if failed:
+    if failed and not (result.site_health and result.site_health.state == "held"):
         warn(f"To try the failed URLs again: goalcrawl index {shlex.quote(result.site or '')} --retry-failed")
 
 

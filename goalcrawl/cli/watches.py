@@ -70,17 +70,21 @@ def changes(
     ] = None,
     after: Annotated[int, Option(min=0, max=2**62, help="Only changes with a greater id.")] = 0,
     watch: Annotated[str | None, Option(help="Only this watch's.")] = None,
+    site: Annotated[
+        str | None, Option(help="The pages that this site's crawls added, changed and removed, too.")
+    ] = None,
+    job: Annotated[str | None, Option(help="Only the page changes of this crawl.")] = None,
     limit: flags.Limit = 50,
     as_json: flags.Json = False,
 ) -> None:
-    """Show what changed in watched answers, word by word."""
+    """Show what changed in watched answers, or in a site's pages, word by word."""
     from workers.watches.text_form import change_text
 
     with connected(as_json) as client:
-        found = client.changes(since=since, after=after, watch=watch, limit=limit)
+        found = client.changes(since=since, after=after, watch=watch, site=site, job=job, limit=limit)
     if as_json:
         return show_list("changes", found)
-    shown = [change for change in found if watch or not change.reordered]
+    shown = [change for change in found if watch or site or not change.reordered]
     if shown:
         say("\n\n".join(map(change_text, shown)))
     for change in found:
@@ -90,6 +94,8 @@ def changes(
             )
     if not found:
         warn("No changes.")
+    elif len(found) == limit:
+        warn(f"Only {limit} are shown. Raise --limit, or read on with --after.")
     return None
 
 

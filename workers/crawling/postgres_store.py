@@ -13,6 +13,7 @@ from store import jobs, pages, visits
 from workers.context import Interrupted, TaskContext
 from workers.jobs.state import JobState
 from workers.pages import steps
+from workers.pages.refresh import screened
 from workers.pages.snapshots import save_pages
 
 
@@ -51,10 +52,18 @@ class PostgresCrawlStore(VisitStore):
 
     def save(self, items: Sequence[Item]) -> None:
         with self._context.database.begin() as db:
-            read = [item for item in items if isinstance(item, PageItem)]
+            checked = [
+                screened(db, item) if isinstance(item, PageItem) and self._are_current else (item, None)
+                for item in items
+            ]
+            read = [item for item, _ in checked if isinstance(item, PageItem)]
             versions = save_pages(db, read, are_current=self._are_current) if read else {}
             _mark_gone(db, items)
-            visits.settle(db, self._job_id, [self._row(item, versions) for item in items])
+            rows = [
+                self._row(item, versions) | (notice.model_dump(include={"code", "message"}) if notice else {})
+                for item, notice in checked
+            ]
+            visits.settle(db, self._job_id, rows)
 
     def close_window(self) -> int:
         self._windows += 1

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from crawler.errors import Gone, Redirected
+from sqlalchemy import Connection
+
 from crawler.frontier.scope import Scope
 from crawler.items import FailedItem, IndexFileItem, Item, PageItem, Visit
 from crawler.storage import DiscoveredUrl
@@ -18,6 +19,7 @@ from workers.jobs.state import JobState
 from workers.models.requests import IndexRequest
 from workers.pages import steps
 from workers.pages.snapshots import save_pages
+from workers.recrawl.stage import Saved, baseline_of, is_gone, save_items
 
 MAX_BACKLOG = 200  # pages stored and not yet searchable, past which the spider pauses
 MIN_FILE_BUDGET = 10  # sitemaps and the like have a budget of their own: max_pages, or else this many
@@ -27,14 +29,17 @@ class PostgresSiteStore(VisitStore):
     def __init__(self, task: TaskContext, job: Record, request: IndexRequest) -> None:
         super().__init__(task, job.id)
         self.pages_read = 0  # in this slice
-        self._site_id = job.site_id
+        self._job = job
         self._request = request
-        self._home = JobState.of(job).home
+        self._state = JobState.of(job)
+        self._home = self._state.home
         self._is_home_saved = self._home is not None
         self._discovered: deque[DiscoveredUrl] = deque()
         with self._context.database.begin() as db:
             if not task.row.crashes:  # only a crash makes the visits that were left open suspects
                 visits.put_back(db, job.id, "open")
+            if job.site_id and self._home is None:
+                self._state.baseline, self._state.refusal = baseline_of(db, job.site_id), ""
             tally = [row for row in visits.tally(db, job.id) if row.state not in ("waiting", "skipped")]
         self._pages_left = request.max_pages - sum(row.total for row in tally if not row.is_index)
         self._files_left = max(request.max_pages, MIN_FILE_BUDGET) - sum(
@@ -50,10 +55,6 @@ class PostgresSiteStore(VisitStore):
 
     def add(self, urls: Iterable[DiscoveredUrl]) -> None:
         self._discovered.extend(urls)
-
-    def known_pages(self) -> list[Visit]:
-        with self._context.database.connect() as db:
-            return [Visit(url, depth) for url, depth in sites.held(db, self._site_id)]
 
     def crashes(self) -> Mapping[Visit, int]:
         """Visits that failed are not taken again, so only the open ones matter."""
@@ -81,36 +82,42 @@ class PostgresSiteStore(VisitStore):
     def save(self, items: Sequence[Item]) -> None:
         if self._home is None:  # the start page failed, and with it the job
             return
-        read = [item for item in items if isinstance(item, PageItem)]
         discovered = [self._discovered.popleft() for _ in range(len(self._discovered))]
         discovered.sort(key=lambda url: url.visit.depth)
         with self._context.transaction() as transaction:
             db, job_id = transaction.db, self._job_id
-            versions = save_pages(db, read, are_current=not self._request.keep_html)
-            pages.mark_gone(db, [page_key(item.visit.url) for item in items if _is_gone(item)])
-            rows = [_item_row(item, versions) for item in items]
+            saved = self._save_pages(db, items)
+            rows = [_item_row(item, saved.versions) for item in saved.items]
             visits.settle(db, job_id, rows)
-            visits.offer(db, job_id, [_url_row(url) for url in discovered if url.is_listed])
-            linked = visits.offer(db, job_id, [_url_row(url) for url in discovered if not url.is_listed])
-            visits.skip_endless(db, linked, self._request.max_similar)
-            if self._site_id:
-                depths = {versions.get(page_key(page.url)): page.visit.depth for page in read}
-                sites.hold(db, self._site_id, {id: depth for id, depth in depths.items() if id})
             if not self._is_home_saved:
-                JobState(home=self._home).save(db, job_id)
-                if self._site_id:
-                    sites.change(db, self._site_id, folder=self._home[1])
-            if read:
+                self._save_home(db, self._home, saved.items)
+            if not self._state.refusal:
+                visits.offer(db, job_id, [_url_row(url) for url in discovered if url.is_listed])
+                linked = visits.offer(db, job_id, [_url_row(url) for url in discovered if not url.is_listed])
+                visits.skip_endless(db, linked, self._request.max_similar)
+            if saved.versions:
                 transaction.enqueue("catalog", job_id, job_id)
         self._is_home_saved = True
-        self.pages_read += len(read)
+        self.pages_read += sum(isinstance(item, PageItem) for item in items)
         self._pages_left += sum(row["state"] == "skipped" and not row["is_index"] for row in rows)
 
+    def _save_pages(self, db: Connection, items: Sequence[Item]) -> Saved:
+        if self._job.site_id:
+            state = self._state
+            return save_items(db, self._job, items, is_staged=bool(state.baseline), accepts=state.accepts)
+        read = [item for item in items if isinstance(item, PageItem)]
+        versions = save_pages(db, read, are_current=not self._request.keep_html)
+        pages.mark_gone(db, [page_key(item.visit.url) for item in items if is_gone(item)])
+        return Saved(list(items), versions)
 
-def _is_gone(item: Item) -> bool:
-    """A temporary redirect may be an outage's, and deletes nothing."""
-    error = item.error if isinstance(item, FailedItem) else None
-    return isinstance(error, Gone) or (isinstance(error, Redirected) and error.is_permanent)
+    def _save_home(self, db: Connection, home: tuple[str, str], items: Sequence[Item]) -> None:
+        """`items` holds the start page. If that is a notice, its links lead out of the site."""
+        state = self._state
+        state.refusal = next((item.error.message for item in items if isinstance(item, FailedItem)), "")
+        noted = JobState(home=None if state.refusal else home, baseline=state.baseline, refusal=state.refusal)
+        noted.save(db, self._job_id)
+        if self._job.site_id and not state.baseline and not state.refusal:
+            sites.change(db, self._job.site_id, folder=home[1])
 
 
 def _item_row(item: Item, versions: Mapping[str, int]) -> dict[str, Any]:

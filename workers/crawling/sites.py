@@ -1,17 +1,19 @@
 """Sites: added, crawled again, scheduled, listed and forgotten."""
 
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, false
 
-from store import jobs, pruning, sites, tasks, visits
+from crawler.urls import page_key
+from store import jobs, page_changes, pruning, sites, tasks, visits
 from store.rows import Record
 from workers.context import AppContext
 from workers.jobs.lifecycle import create
+from workers.jobs.state import CrawlSummary, Decision, JobState
+from workers.models.errors import BadRequest, GoalcrawlError
 from workers.jobs.schedules import set_schedule
-from workers.jobs.state import JobState
-from workers.models.errors import BadRequest
 from workers.models.requests import IndexRequest, SiteName, checked
 from workers.models.results import Forgotten, Site
 from workers.pages.site_filter import SiteFilter, resolve, site_key, site_named
@@ -29,9 +31,10 @@ def start_index(
     name: str | None,
     every: str | None,
     retry_failed: bool,
+    accept: bool = False,
     is_trusted: bool,
 ) -> str:
-    """Add a site or crawl it again, with its earlier options but for those given. Returns the job."""
+    """Add a site or crawl it again, with its earlier options except for those given. Returns the job's id."""
     db = transaction.db
     site = sites.find(db, name=url_or_name) if url_or_name.isprintable() else None
     url = site.request["url"] if site else checked(IndexRequest, url=url_or_name).url
@@ -40,25 +43,67 @@ def start_index(
     name = checked(SiteName, name=name).name if name else site.name if site else default_name(url)
     if (namesake := sites.find(db, name=name)) and namesake.key != site_key(url):
         raise BadRequest("name_taken", f"{name!r} is the name of {namesake.request['url']}. Choose another.")
+    old_name = site.name if site and site.name != name else ""
+    if site and old_name and page_key(site.request["url"]).rstrip("/") != page_key(url).rstrip("/"):
+        message = (
+            f"{url} is in the folder of the site {old_name!r}, and a folder is one site. "
+            "Leave out the name to start that site from this URL, or rename it with "
+            f"`goalcrawl index {shlex.quote(old_name)} --name NAME`."
+        )
+        raise BadRequest("site_exists", message)
     stored = request.model_dump(mode="json")
     is_trusted |= bool(site and site.is_trusted)  # the operator has typed this host before
     site = sites.keep(db, site_key(url), name=name, request=stored, is_trusted=is_trusted)
     if every:
         set_schedule(db, site, every)
-    return _resume(transaction, site, request, retry_failed) or start_crawl(transaction, site, request)
+    if accept:
+        _refuse_while_crawling(db, site)
+    job_id = None if accept else _resume(transaction, site, request, retry_failed)
+    job_id = job_id or start_crawl(transaction, site, request)
+    if accept or old_name:
+        JobState(accepts=accept, old_name=old_name).save(db, job_id)
+    return job_id
 
 
 def start_crawl(transaction: Transaction, site: Record, request: IndexRequest) -> str:
     """A site has one crawl at a time, so this may return the one that is under way."""
     if job_id := create(transaction, request, site.is_trusted, site_id=site.id):
         return job_id
-    running = jobs.latest(transaction.db, site_id=site.id, finished_at=None) or jobs.latest(
-        transaction.db, site_id=site.id
-    )
+    db = transaction.db
+    running = jobs.latest(db, site_id=site.id, finished_at=None) or jobs.latest(db, site_id=site.id)
     assert running
-    for name in ("index", "catalog"):
-        transaction.enqueue(name, running.id, running.id)
+    for task_name in ("index", "catalog"):
+        transaction.enqueue(task_name, running.id, running.id)
     return str(running.id)
+
+
+def start_roll_back(transaction: Transaction, name_or_url: str) -> str:
+    """Reverse the latest crawl that changed the site. It makes no request. Returns the job's id."""
+    db = transaction.db
+    site = site_named(db, name_or_url)
+    sites.lock(db, site.id)
+    _refuse_while_crawling(db, site)
+    last = jobs.get(db, page_changes.last_job(db, site.id) or "")
+    baseline = last and JobState.of(last).baseline
+    if last is None or baseline is None:
+        message = f"No crawl that is still kept has changed {site.name}, so there is nothing to roll back."
+        raise GoalcrawlError("no_earlier_crawl", message)
+    health = baseline.health
+    state = JobState(
+        baseline=baseline,
+        rolls_back=last.id,
+        summary=CrawlSummary(stopped_because="frontier_empty"),
+        decision=Decision(state=health.state, cause=health.cause, publishes=True),
+    )
+    request = IndexRequest.model_validate(site.request)
+    job_id = create(transaction, request, site.is_trusted, site_id=site.id, notes=state.as_notes())
+    assert job_id
+    # Without validators, the next crawl downloads these pages again.
+    checked_at = health.last_good_at or last.created_at
+    receipt = {"checked_at": checked_at.isoformat(), "etag": "", "last_modified": ""}
+    page_changes.stage_reversal(db, last.id, job_id, receipt)
+    transaction.enqueue("catalog", job_id, job_id)
+    return job_id
 
 
 def schedule(context: AppContext, name: str, *, every: str | None, paused: bool, remove: bool) -> Site:
@@ -85,6 +130,7 @@ def forget(context: AppContext, name_or_url: str) -> Forgotten:
 
 def delete(db: Connection, place: SiteFilter) -> Forgotten:
     site, where = place.site, place.pages | sites.under(place.folder)
+        where |= sites.formerly_in(site.id) if site else false()
     deleted, spared = pruning.forget(db, site.id if site else None, where, place.folder)
     return Forgotten(site=site.name if site else None, pages=deleted, pages_spared=spared)
 
@@ -97,13 +143,21 @@ def is_scheduler_running(db: Connection) -> bool:
     return any(SCHEDULES in worker.lanes for worker in tasks.live_workers(db))
 
 
+def _refuse_while_crawling(db: Connection, site: Record) -> None:
+    if running := jobs.latest(db, site_id=site.id, finished_at=None):
+        message = f"{site.name} is being crawled. Wait for it, or run `goalcrawl cancel {running.id}`."
+        raise GoalcrawlError("site_busy", message)
+
+
 def _resume(transaction: Transaction, site: Record, request: IndexRequest, retry_failed: bool) -> str | None:
-    """Go on with the last crawl, if it was interrupted or its failures are to be tried again."""
+    """Resume the last crawl, if it was interrupted or its failures are to be tried again."""
     db = transaction.db
     last = jobs.latest(db, site_id=site.id)
     if last is None or last.finished_at is None or JobState.of(last).home is None:
         return None
     if not retry_failed and (last.status != "cancelled" or last.request_key != request.key):
+        return None
+    if retry_failed and site.state == "held":  # what a held crawl read is suspect too, so all is read again
         return None
     if retry_failed:
         visits.put_back(db, last.id, "failed")

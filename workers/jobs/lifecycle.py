@@ -140,6 +140,8 @@ def finish_in(db: Connection, result: Result) -> None:
         result.stats.seconds = _seconds(job)
         if jobs.finish(db, result.id, result.status, result.model_dump(mode="json")):
             cite(db, [*result.passages, *map(as_citation, result.sections)])
+            if job.site_id and result.status == "cancelled":
+                sites.mark_interrupted(db, job.site_id)
             figures = {"kind": result.kind, "pages": result.stats.pages_read, "seconds": result.stats.seconds}
             log.info("Job %s", result.status, extra={"job_id": result.id, "fields": figures})
 

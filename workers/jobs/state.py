@@ -21,6 +21,8 @@ from workers.models.results import (
     Problem,
     Result,
     Searched,
+    SiteHealth,
+    SiteState,
     StopReason,
 )
 
@@ -32,6 +34,21 @@ class CrawlSummary(BaseModel):
     skipped: dict[str, int] = {}
     unread: list[Link] = []
     absent: list[AbsentName] = []
+
+
+class Baseline(BaseModel):
+    """A site as its last good crawl left it."""
+
+    folder: str
+    health: SiteHealth
+
+
+class Decision(BaseModel):
+    """The judgement on a site's crawl."""
+
+    state: SiteState
+    cause: str
+    publishes: bool
 
 
 class Spending(Decisions):
@@ -77,6 +94,13 @@ class JobState(BaseModel):
     verdicts: list[Verdict] = []  # one for each window that has been ranked
     spending: Spending | None = None  # on a remote scorer
     summary: CrawlSummary | None = Field(default=None, validation_alias="walk", serialization_alias="walk")
+    # index
+    baseline: Baseline | None = None  # only for a re-crawl, whose pages are staged, and for a roll-back
+    refusal: str = ""  # why the start page ended the crawl
+    decision: Decision | None = None
+    accepts: bool = False  # the operator takes whatever the site serves
+    rolls_back: str | None = None  # the job whose changes this one reverses
+    old_name: str = ""  # if this call renamed the site
     # search
     found: Found | None = None
     listed: Result | None = None  # the ranked hits

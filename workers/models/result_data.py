@@ -220,6 +220,8 @@ class ResultData(Model):
     """The name of the site that an `index` job crawls."""
     site_health: Occasional[SiteHealth] = None
     """That site's state after the crawl."""
+    page_changes: Occasional[dict[str, int]] = None
+    """How many pages a re-crawl or a roll-back added, changed and removed."""
     searched: Occasional[Searched] = None
     report: Occasional[Report] = None
     stats: Stats = Field(default_factory=Stats)

@@ -154,14 +154,19 @@ class Change(Model):
     id: int
     """Ids grow, so a poller passes the last one that it saw as `after`."""
     watch_id: str
+    """Empty for a change to a site's page, as is `goal`."""
     goal: str
     found_at: datetime
-    kind: Literal["edited", "moved", "gone", "found"]
+    kind: Literal["edited", "moved", "gone", "found", "added", "changed", "removed"]
+    """The first four are a watch's, and the others a crawl's."""
     url: str
     heading_path: list[str]
     before: str
     after: str
+    """For a page, `before` and `after` have only the lines that differ, up to 10,000 characters."""
     diff: str
+    job_id: Occasional[str] = None
+    """The crawl that changed the page."""
     site: str = ""
     """The name of the indexed site that the page is in, or else its host."""
     reordered: bool = False

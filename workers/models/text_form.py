@@ -177,6 +177,8 @@ def _all_remarks(result: ResultData) -> Iterator[str]:
     links = [link for link in result.links if not result.sections or (link.score or 0) >= MIN_LINK_SCORE]
     if result.kind == "crawl" and links:
         yield "Best unread links:\n" + "\n".join(map(link_line, links))
+    if result.page_changes is not None:
+        yield f"Changes: {counted(result.page_changes) or 'none'}."
     if result.kind == "index" and stats.skipped:
         yield f"Skipped: {counted(stats.skipped)}."
     elif result.kind in ("crawl", "map") and result.verdict != "answered" and stats.skipped.get("robots"):

@@ -34,12 +34,23 @@ def word_edits(old: str, new: str, context: int = 8) -> Iterator[tuple[str, str,
             yield _join(after), "", ""
 
 
+def differing_lines(old: str, new: str) -> tuple[str, str]:
+    """The lines that only `old` has, and those that only `new` has."""
+    runs = [(before, after) for tag, before, after in _line_runs(old, new) if tag != "equal"]
+    before, after = ("\n".join(line for run in runs for line in run[side]) for side in (0, 1))
+    return before, after
+
+
+def _line_runs(old: str, new: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    before, after = ([line for line in text.split("\n") if line.strip()] for text in (old, new))
+    for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        yield tag, before[old_start:old_end], after[new_start:new_end]
+
+
 def _edits(old: str, new: str) -> Iterator[_Edit]:
     """Lines are matched first, so that a small edit to a long page stays cheap."""
-    old_lines, new_lines = ([line for line in text.split("\n") if line.strip()] for text in (old, new))
-    for tag, *span in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
-        before = WORD.findall(" ".join(old_lines[span[0] : span[1]]))
-        after = WORD.findall(" ".join(new_lines[span[2] : span[3]]))
+    for tag, old_lines, new_lines in _line_runs(old, new):
+        before, after = WORD.findall(" ".join(old_lines)), WORD.findall(" ".join(new_lines))
         if tag != "replace" or max(len(before), len(after)) > MAX_MATCHED_WORDS:
             yield before, after
             continue

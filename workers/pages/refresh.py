@@ -1,38 +1,70 @@
-"""Keeps a stored page when a `crawl`, `fetch` or `verify` gets a notice in its place."""
+"""Checks a page that was just read against its stored copy, so that a notice never replaces it."""
 
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from crawler.document import Document
-from crawler.items import ResponseInfo
-from crawler.urls import page_key
+from crawler.items import PageItem, ResponseInfo
+from crawler.urls import host_of, page_key
 from store import pages
 from workers.models.results import Problem
-from workers.pages.notices import describe, notice_in
-from workers.pages.snapshots import document_of
+from workers.pages.notices import Notice, describe, notice_in
+from workers.pages.snapshots import document_of, sha256
 
 
 @dataclass(frozen=True, slots=True)
-class KeptCopy:
-    receipt: ResponseInfo
+class Refresh:
+    """A response that differs from what the store has for the URL that was asked for."""
+
+    item: PageItem
     document: Document
-    reason: Problem
+    stored: PageItem | None  # as a stale item
+
+    @property
+    def notice(self) -> Notice | None:
+        if self.document.needs_js:  # an empty shell is reported as such, and never replaces a page
+            return None
+        return notice_in(self.document, self.stored and self.stored.content)
+
+    def what_was_served(self, notice: Notice) -> str:
+        verb = "redirects to" if page_key(self.item.url) != page_key(self.item.visit.url) else "serves"
+        return f"{verb} {describe(notice, self.document)}"
 
 
-def kept_copy(db: Connection, asked_url: str, final_url: str, document: Document) -> KeptCopy | None:
-    """The stored copy of `asked_url`, if `document`, which came from `final_url`, must not replace it."""
-    receipt = pages.recall(db, page_key(asked_url)) or pages.recall(db, page_key(final_url))
-    row = receipt and pages.current_version(db, page_key(receipt.url))
-    if not receipt or not row or row.markdown == document.markdown:
+def refresh_of(db: Connection, item: PageItem) -> Refresh | None:
+    """None if the item only confirms the stored copy, or is not from the web."""
+    if (item.document is None and not item.aliases) or not host_of(item.url):
         return None
-    stored = document_of(row)
-    notice = notice_in(document, stored)
-    if notice is None:
+    key = page_key(item.url)
+    document = item.content or _current_document(db, key)
+    if document is None:
         return None
-    verb = "serves" if page_key(final_url) == page_key(receipt.url) else "redirects to"
+    known = pages.recall(db, page_key(item.visit.url)) or (item.aliases and pages.recall(db, key))
+    if not known:
+        return Refresh(item, document, None)
+    stored_key = page_key(known.url)
+    state = pages.states(db, [stored_key]).get(stored_key)
+    if state is None or state.sha256 == sha256(document.markdown):
+        return None
+    stored = PageItem(
+        item.visit, ResponseInfo(*known), "stale", stored_document=_current_document(db, stored_key)
+    )
+    return Refresh(item, document, stored)
+
+
+def screened(db: Connection, item: PageItem) -> tuple[PageItem, Problem | None]:
+    """For a goal or a fetch: the item, or else the stored copy and the reason why it was kept."""
+    refresh = refresh_of(db, item)
+    if refresh is None or refresh.stored is None or (notice := refresh.notice) is None:
+        return item, None
     message = (
-        f"The site {verb} {describe(notice, document)}, so the stored copy was kept. "
+        f"The site {refresh.what_was_served(notice)}, so the stored copy was kept. "
         "If the change is real, `goalcrawl forget` the URL."
     )
-    return KeptCopy(ResponseInfo(*receipt), stored, Problem(code=notice, message=message, url=receipt.url))
+    return refresh.stored, Problem(code=notice, message=message, url=item.visit.url)
+
+
+def _current_document(db: Connection, key: str) -> Document | None:
+    row = pages.current_version(db, key)
+    return document_of(row) if row else None

@@ -1,11 +1,12 @@
 """A site's state, as answers from its stored pages report it."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from sqlalchemy import ColumnElement, Connection
 
 from store import sites
-from workers.models.results import Problem, SiteHealth, SiteState, Stats
+from workers.models.results import Problem, SiteHealth
 from workers.models.text_form import health_line
 from workers.pages.site_filter import find_site
 
@@ -25,11 +26,13 @@ def site_warnings(db: Connection, names: Sequence[str], where: ColumnElement[boo
             yield Problem(code=f"site_{site.state}", message=health_line(site.name, health))
 
 
-def state_after(stats: Stats) -> tuple[SiteState, str]:
-    failed = sum(count for code, count in stats.failures.items() if code not in ("http_404", "http_410"))
-    if failed:
-        state: SiteState = "failing" if failed > stats.pages_read else "partial"
-        return state, f"{failed:,} of {failed + stats.pages_read:,} pages failed."
-    if stats.stopped_because == "max_pages":
-        return "partial", "The crawl stopped at max_pages."
-    return "complete", ""
+def index_problem(name: str, health: SiteHealth, *, has_replaced_nothing: bool) -> Problem | None:
+    """What the result of a crawl says about a site that is not complete, with the remedy."""
+    if health.state == "complete":
+        return None
+    command, words = f"goalcrawl index {shlex.quote(name)}", [health_line(name, health)]
+    if has_replaced_nothing and health.last_good_at:
+        words.append("The stored pages were kept, and the next healthy crawl clears this.")
+    if health.state == "held" or (has_replaced_nothing and not health.last_good_at):
+        words.append(f"If the site is meant to be like this, run `{command} --accept`.")
+    return Problem(code=f"site_{health.state}", message=" ".join(words))

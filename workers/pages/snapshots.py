@@ -1,4 +1,4 @@
-"""A page as the workers hold it, and its way into and out of the store."""
+"""Pages in memory, and their conversion to and from the store's rows."""
 
 import hashlib
 import json
@@ -102,7 +102,7 @@ class PostgresPageCache:
 
     def save_file(self, url: str, file: items.File) -> None:
         with self._database.connect() as db:
-            pages.save_file(db, _file_key(url), _receipt(file.receipt), file.body)
+            pages.save_file(db, _file_key(url), receipt_columns(file.receipt), file.body)
 
 
 def save_pages(db: Connection, found: Sequence[items.PageItem], *, are_current: bool) -> dict[str, int]:
@@ -116,7 +116,7 @@ def save_pages(db: Connection, found: Sequence[items.PageItem], *, are_current: 
             version = _version(page.document)
             # An empty shell is not kept as the page, so that it is rendered once there is a browser.
             is_current = are_current and not page.document.needs_js
-            versions[key] = pages.keep(db, key, _receipt(page.receipt), version, is_current=is_current)
+            versions[key] = pages.keep(db, key, receipt_columns(page.receipt), version, is_current=is_current)
     if are_current:
         pages.drop_aliases(
             db, [key for key, page in by_key.items() if page.source in ("fetched", "revalidated")]
@@ -200,7 +200,7 @@ def _version(document: Document) -> dict[str, Any]:
     }
 
 
-def _receipt(receipt: items.ResponseInfo) -> dict[str, Any]:
+def receipt_columns(receipt: items.ResponseInfo) -> dict[str, Any]:
     return {
         name: value.replace("\0", "") if isinstance(value, str) else value
         for name, value in asdict(receipt).items()

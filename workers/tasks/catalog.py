@@ -1,15 +1,19 @@
-"""Make a batch of a site's new pages searchable. After the last one, finish the job and ask for vectors."""
+"""Make a site's pages searchable in batches. After the crawl, judge it, publish it and finish the job."""
 
-from store import pruning, sites, visits
+from sqlalchemy import Connection
+
+from store import page_changes, pruning, sites, visits
 from store.rows import Record
 from store.search import catalog
 from workers.context import TaskContext
 from workers.crawling.crash_isolation import try_each_page
 from workers.jobs.lifecycle import finish_in
-from workers.jobs.state import CrawlSummary, JobState
-from workers.models.results import Result, SiteHealth
+from workers.jobs.state import JobState
+from workers.models.results import Problem, Result, SiteHealth
 from workers.pages import steps
-from workers.pages.site_health import state_after
+from workers.pages.site_health import index_problem
+from workers.recrawl.judge import judge
+from workers.recrawl.publish import publish_batch
 from workers.retrieval.cataloguing import BATCH, catalogue, entry_of
 from workers.tasks import registry
 
@@ -19,7 +23,7 @@ def catalog_pages(task: TaskContext, job_id: str) -> None:
     job = task.open_job(job_id)
     if job is None:
         return
-    database = task.context.database
+    database, state = task.context.database, JobState.of(job)
     try_each_page(task, entry_of)
     with database.connect() as db:
         visits.pass_searchable(db, job.id)
@@ -29,26 +33,68 @@ def catalog_pages(task: TaskContext, job_id: str) -> None:
         with task.transaction() as transaction:
             visits.change(transaction.db, [visit.id for visit in batch], state="ranked")
             transaction.enqueue("catalog", job.id, job.id)
-    elif summary := JobState.of(job).summary:
-        _finish(task, job, summary)
+    elif state.summary:
+        with task.transaction() as transaction:
+            if has_more := _judge_or_publish(transaction.db, job, state):
+                transaction.enqueue("catalog", job.id, job.id)
+        if not has_more:
+            _finish(task, job, state)
 
 
-def _finish(task: TaskContext, job: Record, summary: CrawlSummary) -> None:
+def _judge_or_publish(db: Connection, job: Record, state: JobState) -> bool:
+    """Take one step, and return whether there was one to take."""
+    if job.site_id is None or (state.summary and state.summary.stopped_because == "cancelled"):
+        return False
+    if state.decision is None:
+        state.decision = judge(db, job, state)
+        JobState(decision=state.decision).save(db, job.id)
+    if not state.decision.publishes:
+        return False
+    return publish_batch(db, job, BATCH, is_roll_back=state.rolls_back is not None)
+
+
+def _finish(task: TaskContext, job: Record, state: JobState) -> None:
     context = task.context
     with context.database.connect() as db:
         stats, _ = steps.stored_stats(db, job.id, are_named=False)
-        site = sites.find(db, id=job.site_id)
         if stats.pages_fetched > BATCH:
             catalog.tidy(db)
-    stats.stopped_because = summary.stopped_because
-    result = Result(id=job.id, kind="index", status="done", site=site.name if site else None, stats=stats)
-    if stats.stopped_because == "cancelled":
-        result.status = "cancelled"
-    with context.transaction() as transaction:
-        if site and result.status == "done":
-            site = sites.set_state(transaction.db, site.id, *state_after(stats))
-            result.site_health = SiteHealth.model_validate(site, from_attributes=True)
-        finish_in(transaction.db, result)
-        if site and result.status == "done":
-            pruning.drop_earlier_frontiers(transaction.db, site.id, job.id)
-            transaction.enqueue("embed", sites.lacking_vectors(context.embedders, site.id), job.id)
+    stats.stopped_because = state.summary and state.summary.stopped_because
+    is_cancelled = stats.stopped_because == "cancelled"
+    result = Result(id=job.id, kind="index", status="cancelled" if is_cancelled else "done", stats=stats)
+    with task.transaction() as transaction:
+        db = transaction.db
+        if job.site_id and state.decision:
+            _record_decision(db, job, state, result)
+            pruning.drop_earlier_frontiers(db, job.site_id, job.id)
+        elif site := sites.find(db, id=job.site_id):
+            result.site = site.name
+        finish_in(db, result)
+        if job.site_id and state.decision:
+            transaction.enqueue("embed", sites.lacking_vectors(context.embedders, job.site_id), job.id)
+
+
+def _record_decision(db: Connection, job: Record, state: JobState, result: Result) -> None:
+    decision, baseline = state.decision, state.baseline
+    assert decision
+    if state.rolls_back and baseline:
+        page_changes.mark_rolled_back(db, state.rolls_back)
+        site = sites.set_state(
+            db, job.site_id, decision.state, decision.cause, last_good_at=baseline.health.last_good_at
+        )
+        sites.change(db, job.site_id, folder=baseline.folder)
+    else:
+        site = sites.set_state(db, job.site_id, decision.state, decision.cause)
+        if decision.publishes and state.home:
+            sites.change(db, job.site_id, folder=state.home[1])
+    result.site, result.site_health = site.name, SiteHealth.model_validate(site, from_attributes=True)
+    if baseline and decision.publishes:
+        result.page_changes = page_changes.counts(db, job.id)
+    problem = index_problem(site.name, result.site_health, has_replaced_nothing=not decision.publishes)
+    if decision.state in ("held", "failing"):
+        result.status, result.error = "failed", problem
+    elif problem:
+        result.stats.degraded.insert(0, problem)
+    if state.old_name:
+        message = f"The site {state.old_name} was renamed to {site.name}."
+        result.stats.degraded.insert(0, Problem(code="site_renamed", message=message))

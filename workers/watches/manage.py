@@ -1,18 +1,15 @@
-"""Watches: added, listed, removed, and what they found."""
-
-from collections.abc import Sequence
-from datetime import datetime
+"""Adding, listing and removing watches."""
 
 from crawler.items import now
-from crawler.urls import host_of, page_key
-from store import sites, watches
+from crawler.urls import page_key
+from store import watches
 from store.rows import Record
 from workers.context import AppContext
 from workers.crawling.sites import NO_SCHEDULER, is_scheduler_running
 from workers.models.durations import next_run
 from workers.models.errors import NotFound
 from workers.models.requests import CrawlRequest, goal_key
-from workers.models.results import Change, Watch
+from workers.models.results import Watch
 
 
 def add(context: AppContext, request: CrawlRequest, every: str, *, is_trusted: bool) -> Record:
@@ -51,37 +48,12 @@ def listed(context: AppContext) -> list[Watch]:
 def remove(context: AppContext, watch_id: str) -> None:
     with context.database.connect() as db:
         if not (watch_id.isalnum() and watches.remove(db, watch_id)):
-            raise _unknown(watch_id)
-
-
-def changes(
-    context: AppContext, since: datetime | None, after: int, watch_id: str | None, limit: int
-) -> list[Change]:
-    with context.database.connect() as db:
-        if watch_id and not (watch_id.isalnum() and watches.get(db, watch_id)):
-            raise _unknown(watch_id)
-        rows = watches.changes_since(db, since, after, watch_id, limit)
-        folders = sites.folders(db)
-    return [
-        Change(
-            id=row.id,
-            watch_id=row.watch_id,
-            goal=row.goal,
-            found_at=row.found_at,
-            site=_site_of(row.change["url"], folders),
-            **row.change,
-        )
-        for row in rows
-    ]
+            raise unknown_watch(watch_id)
 
 
 def watch_key(request: CrawlRequest) -> str:
     return request.model_copy(update={"url": page_key(request.url).rstrip("/")}).key
 
 
-def _site_of(url: str, folders: Sequence[Record]) -> str:
-    return next((site.name for site in folders if page_key(url).startswith(site.folder)), host_of(url))
-
-
-def _unknown(watch_id: str) -> NotFound:
+def unknown_watch(watch_id: str) -> NotFound:
     return NotFound("unknown_watch", f"There is no watch {watch_id[:40]!r}. `goalcrawl watches` lists them.")

@@ -14,6 +14,8 @@ def change_text(change: Change) -> str:
     header = f"Change {change.id}, {change.found_at:%Y-%m-%d %H:%M %Z}, site {change.site}"
     if change.watch_id:
         header += f", watch {change.watch_id}: {change.goal}"
+    else:
+        header += f", job {change.job_id}"
     kind = "moved (reordered)" if change.reordered else change.kind
     return f"{header}\n{kind}: {change.url}\n{quote(change.diff or change.after)}".rstrip()
 

@@ -44,7 +44,7 @@ async def unwatch(id: str, service: TheService) -> None:
 
 @router.get("/changes")
 async def changes(wanted: Annotated[ChangesWanted, Query()], http: Request, service: TheService) -> Changes:
-    """What changed in watched answers, oldest first."""
+    """What changed in watched answers, or in a site's pages, oldest first."""
     limit = wanted.limit
     found = await service.call(service.client.changes, **{**wanted.model_dump(), "limit": limit + 1})
     more = link_to(http, after=found[limit - 1].id) if found[limit:] else None

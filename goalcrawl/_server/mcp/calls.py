@@ -140,7 +140,8 @@ async def changes(call: Call) -> str:
 def _site_line(site: Site) -> str:
     crawled = f"crawled {site.last_run_at:%Y-%m-%d}" if site.last_run_at else ""
     job = "" if site.status in (None, "done") else f"job {site.job_id} {site.status}"
-    return " | ".join(filter(None, (site.name, site.url, plural(site.pages, "page"), crawled, job)))
+    state = f"{site.state}: {site.cause}" if site.cause else ""
+    return " | ".join(filter(None, (site.name, site.url, plural(site.pages, "page"), crawled, job, state)))
 
 
 CALLS: dict[str, Callable[[Call], Awaitable[str]]] = {

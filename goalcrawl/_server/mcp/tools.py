@@ -111,6 +111,11 @@ TOOLS = [
     ),
     tool("watches", "List watched goals.", READS_STORE, {}),
     tool(
-        "changes", "Diffs of watched answers. after: the last change id seen.", READS_STORE, {}, after=NUMBER
+        "changes",
+        "Diffs of watched answers, or of a site's pages. after: the last change id seen.",
+        READS_STORE,
+        {},
+        after=NUMBER,
+        site=TEXT,
     ),
 ]

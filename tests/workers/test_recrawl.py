@@ -1,0 +1,209 @@
+"""A re-crawl is judged before it replaces anything."""
+
+from collections import Counter
+
+import pytest
+
+from goalcrawl import BadRequest, GoalcrawlError
+from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, TOPICS, manual, trash_page
+from tests.support.site import Reply, html, redirect
+from workers.jobs import maintenance
+from workers.recrawl import publish
+from workers.recrawl.judge import Evidence, decide
+
+ESSAY = "Palvelu ei ole juuri nyt käytettävissä, ja teemme töitä korjataksemme sen mahdollisimman pian. " * 20
+LOGIN = html("Portal", '<form>Name <input name="user"> <input type="password"></form>', {"help": "Help"})
+
+
+@pytest.fixture
+def client(make_client):
+    return make_client(embedder="", reranker="")
+
+
+@pytest.fixture
+def indexed(client, docs):
+    client.index(docs.url("/docs/"), name="larder")
+    return texts(client)
+
+
+def texts(client):
+    return {page.url: page.markdown for page in client.export("larder")}
+
+
+def crawl(client, **options):
+    return client.index(["larder"], **options)[0]
+
+
+def changes(client, **options):
+    return {(c.kind, c.url.partition("/docs/")[2]) for c in client.changes(site="larder", **options)}
+
+
+def test_a_bad_day_replaces_nothing_and_the_next_healthy_crawl_clears_it(client, docs, indexed):
+    subpages = [path for path in manual() if path != "/docs/"]
+    status_site = {"/status/": html("Tila", ESSAY, {"a": "A"}), "/status/a": html("Historia", "Ei mitään.")}
+    bad_days = {
+        "redirects to a login form": {"/docs/": redirect("/account/login"), "/account/login": LOGIN},
+        "turned into the same text": {
+            path: html(f"Tauko {path}", f"{ESSAY} {path} 12:0{n}") for n, path in enumerate(subpages)
+        },
+        'turned into a "not found" notice': dict.fromkeys(subpages[2:6], html("Page not found", "Sorry.")),
+        "unlike the site's": {"/docs/": redirect("/status/"), **status_site},
+        "can no longer be reached": {"/docs/": html("Larder manual", ESSAY)},
+    }
+    (good,) = client.sites()
+    for cause, pages in bad_days.items():
+        docs.pages = manual() | pages
+        result = crawl(client)
+        assert (result.status, result.error.code) == ("failed", "site_held")
+        assert cause in result.site_health.cause
+        assert texts(client) == indexed
+    assert "/account/help" not in docs.paths()
+    answer = client.query(GOAL)
+    assert ANSWER in answer.passages[0].text
+    assert [problem.code for problem in answer.stats.degraded] == ["site_held"]
+    assert answer.pages[0].site_health.last_good_at == good.last_good_at
+    assert "Site larder is held" in client.fetch(docs.url(ANSWER_PATH)).text()
+    docs.pages = manual()
+    assert crawl(client).page_changes == {}
+    assert (client.sites()[0].state, texts(client), changes(client)) == ("complete", indexed, set())
+
+
+def test_changes_are_recorded_and_can_be_rolled_back(client, docs, indexed):
+    docs.pages |= {
+        "/docs/": docs.pages["/docs/"].replace('href="themes.html"', 'href="new.html"'),
+        "/docs/new.html": html("News", "Vaults can be mirrored."),
+        "/docs/licence.html": Reply(status=404),
+        ANSWER_PATH: trash_page(ANSWER.replace("14", "60")),
+    }
+    client.fetch(docs.url(ANSWER_PATH), max_age=0)  # the crawl must still see this change
+    result = crawl(client)
+    assert result.page_changes == {"added": 1, "changed": 1, "removed": 2}
+    assert changes(client, job=result.id) == {
+        ("added", "new.html"),
+        ("changed", "trash.html"),
+        ("removed", "licence.html"),
+        ("removed", "themes.html"),
+    }
+    assert any("[-14-]{+60+}" in change.diff for change in client.changes(site="larder"))
+    assert client.changes() == []
+    assert TOPICS["themes"] not in client.query(TOPICS["themes"]).text()
+
+    crawl(client)  # one that changes nothing is passed over
+    maintenance.prune(client._context)
+    docs.seen.clear()
+    assert crawl(client, roll_back=True).page_changes == {"added": 2, "changed": 1, "removed": 1}
+    assert (texts(client), docs.seen) == (indexed, [])
+    assert ANSWER in client.query(GOAL).passages[0].text
+    with pytest.raises(GoalcrawlError, match="nothing to roll back"):
+        client.index("larder", roll_back=True)
+    assert crawl(client).page_changes == result.page_changes
+
+
+def test_a_redesign_is_accepted_and_survives_an_interrupted_publication(
+    client, docs, indexed, sql, monkeypatch
+):
+    docs.pages = {"/docs/": html("Welcome", "All is new.")}
+    with pytest.raises(GoalcrawlError, match="--accept"):
+        client.index("larder")
+    monkeypatch.setattr("workers.tasks.catalog.BATCH", 4)
+    record, calls = publish.page_changes.record, []
+
+    def lose_the_connection_once(db, rows):
+        record(db, rows)
+        calls.append(rows)
+        if len(calls) == 3:
+            db.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    monkeypatch.setattr(publish.page_changes, "record", lose_the_connection_once)
+    assert crawl(client, accept=True).page_changes == {"changed": 1, "removed": len(indexed) - 1}
+    assert (list(texts(client)), client.sites()[0].state) == ([docs.url("/docs/")], "complete")
+    client.forget("larder")
+    assert sql("SELECT key FROM pages") == []
+
+
+def test_latest_can_be_pointed_at_another_version_and_back(client, site):
+    for version in ("oak", "pine"):
+        site.pages |= {
+            path.replace("docs", version): page.replace("<title>", f"<title>{version} ").replace(
+                "</p>", f" {version}</p>"
+            )
+            for path, page in manual().items()
+        }
+    site.pages["/latest/"] = redirect("/oak/")
+    client.index(site.url("/latest/"), name="larder")
+    old = texts(client)
+    site.pages["/latest/"] = redirect("/pine/")
+    client.index("larder")
+    assert set(texts(client)) == {url.replace("oak", "pine") for url in old}
+    assert all("/pine/" in page.url for page in client.query(GOAL).pages)
+    client.index("larder", roll_back=True)
+    assert texts(client) == old
+
+
+def test_pages_behind_a_failed_one_stay_and_a_mostly_failed_crawl_fails(client, docs, indexed):
+    docs.pages["/docs/snapshots.html"] = Reply(status=403)  # the only link to the answer
+    health = crawl(client).site_health
+    assert (health.state, health.cause) == (
+        "partial",
+        "1 of 10 pages failed (http_403). 1 stored page went unchecked.",
+    )
+    docs.pages |= {f"/docs/{name}.html": Reply(status=403) for name in TOPICS}
+    assert crawl(client).error.code == "site_failing"
+    assert texts(client) == indexed
+    docs.pages = manual()
+    assert crawl(client, retry_failed=True).site_health.state == "complete"
+
+
+def test_a_first_crawl_stores_no_notice(client, docs):
+    docs.pages |= {"/docs/themes.html": html("Page not found", "Sorry."), "/docs/timers.html": LOGIN}
+    result = client.index(docs.url("/docs/"), name="larder")
+    assert (result.stats.failures, result.stats.skipped) == ({"soft_404": 1}, {"login_page": 1})
+    assert (len(texts(client)), result.site_health.state) == (len(manual()) - 2, "complete")
+    docs.pages["/closed/"] = redirect("/docs/timers.html")
+    with pytest.raises(GoalcrawlError, match="redirects to a login form"):
+        client.index(docs.url("/closed/"))
+
+
+def test_a_site_is_renamed_only_on_purpose(client, docs, indexed):
+    with pytest.raises(BadRequest, match="folder of the site 'larder'"):
+        client.index(docs.url(ANSWER_PATH), name="trash")
+    assert "larder was renamed to pantry" in client.index("larder", name="pantry").text()
+
+
+def test_a_fetch_keeps_its_copy_while_the_site_serves_a_notice(client, docs):
+    url = docs.url(ANSWER_PATH)
+    client.fetch(url)
+    docs.pages["/login"] = LOGIN
+    for reply, code in (
+        (html("Huolto", "Palaamme pian."), "placeholder_page"),
+        (redirect("/login"), "login_page"),
+    ):
+        docs.pages[ANSWER_PATH] = reply
+        result = client.fetch(url, max_age=0)
+        assert (result.pages[0].stale, [problem.code for problem in result.stats.degraded]) == (True, [code])
+        assert ANSWER in result.pages[0].markdown
+    assert ANSWER in client.markdown(url)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "state", "publishes"),
+    [
+        (Evidence(read=1, stored=3, suspect=Counter(login_page=2)), "held", False),
+        (Evidence(read=2, stored=3, lost=1), "complete", True),
+        (Evidence(read=27_000, stored=30_000, suspect=Counter(same_text=3000)), "held", False),
+        (Evidence(read=29_990, stored=30_000, suspect=Counter(redirect=10)), "partial", True),
+        (Evidence(read=20_000, stored=30_000, lost=10_000), "held", False),
+        (Evidence(read=3, failed=Counter(http_500=27), stored=30, stored_failed=27), "failing", False),
+        (Evidence(read=3, failed=Counter(http_403=27), stored=3), "failing", True),
+        (Evidence(read=3, dead_links=27), "failing", True),
+        (Evidence(read=1, dead_links=2), "complete", True),
+        (Evidence(read=5, is_cut_short=True), "partial", True),
+    ],
+)
+def test_the_limits_hold_for_small_and_large_sites(evidence, state, publishes):
+    decision = decide(evidence)
+    assert (decision.state, decision.publishes, bool(decision.cause)) == (
+        state,
+        publishes,
+        state != "complete",
+    )

@@ -1,0 +1,1 @@
+"""A re-crawl is staged, then judged, and only then published."""
