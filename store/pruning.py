@@ -55,6 +55,7 @@ def prune(db: Connection, keep_jobs: timedelta) -> int:
     pruned = db.execute(
         delete(jobs).where(is_old, jobs.c.site_id.is_(None) | is_superseded.exists())
     ).rowcount
+    db.execute(delete(page_changes).where(page_changes.c.job_id.in_(select(jobs.c.id).where(is_old))))
     is_current = (
         select(pages).where(pages.c.id == versions.c.page_id, pages.c.version_id == versions.c.id).exists()
     )

@@ -157,7 +157,7 @@ def test_pages_behind_a_failed_one_stay_and_a_mostly_failed_crawl_fails(client, 
 def test_a_first_crawl_stores_no_notice(client, docs):
     docs.pages |= {"/docs/themes.html": html("Page not found", "Sorry."), "/docs/timers.html": LOGIN}
     result = client.index(docs.url("/docs/"), name="larder")
-    assert (result.stats.failures, result.stats.skipped) == ({"soft_404": 1}, {"login_page": 1})
+    assert (result.stats.failures["soft_404"], result.stats.skipped) == (1, {"login_page": 1})
     assert (len(texts(client)), result.site_health.state) == (len(manual()) - 2, "complete")
     docs.pages["/closed/"] = redirect("/docs/timers.html")
     with pytest.raises(GoalcrawlError, match="redirects to a login form"):

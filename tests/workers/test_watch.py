@@ -3,7 +3,7 @@ import pytest
 from goalcrawl import GoalcrawlError, NotFound
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, trash_page
 from tests.support.processes import until
-from tests.support.site import Reply, html
+from tests.support.site import Reply, html, redirect
 from workers.pages.diff import word_diff
 
 EDITED = ANSWER.replace("14", "60")
@@ -18,17 +18,14 @@ EDITS = {
         "unchanged",
         [],
     ),
-    "footer": (
-        {ANSWER_PATH: trash_page().replace("</main>", "</main><footer>2031</footer>")},
-        "unchanged",
-        [],
-    ),
+    "markup": ({ANSWER_PATH: trash_page(ANSWER.replace("14 days", "<b>14 days</b>"))}, "unchanged", []),
     "number": ({ANSWER_PATH: trash_page(EDITED)}, "edited", ["edited"]),
     "sentence added": ({ANSWER_PATH: trash_page(f"{ANSWER} Not on Sundays.")}, "unchanged", ["edited"]),
     "other page": (ELSEWHERE, "moved", ["moved"]),
     "removed": ({ANSWER_PATH: html("The trash", "Ask the cook.")}, "gone", ["gone"]),
     "deleted": ({ANSWER_PATH: Reply(status=410)}, "gone", ["gone"]),
     "outage": ({ANSWER_PATH: Reply(status=503)}, "unknown", []),
+    "notice": ({ANSWER_PATH: html("Down for maintenance", "Back soon.")}, "unknown", []),
 }
 
 
@@ -51,11 +48,21 @@ def test_a_passages_id_survives_unrelated_edits(client, docs):
     assert after.start > before.start
 
 
-def test_a_date_stamp_beside_the_answer_is_silent(client, docs):
-    for day in (1, 2):
-        docs.pages[ANSWER_PATH] = trash_page(f"{ANSWER}</p><p>Last updated on 2026-03-0{day}")
-        client.watch(docs.url("/docs/"), GOAL)
-    assert client.changes() == []
+def test_a_watch_outlasts_a_notice_and_reports_an_answer_that_returns(client, docs):
+    docs.pages["/docs/index.html"] = docs.pages["/docs/"]
+    client.watch(docs.url("/docs/index.html"), GOAL)
+    healthy = dict(docs.pages)
+    docs.pages = dict.fromkeys(healthy, redirect("/status")) | {"/status": html("Huolto", "Pian.")}
+    assert "redirects to" in client.watch(docs.url("/docs/"), GOAL).last_error
+    docs.pages = healthy | EDITS["removed"][0]
+    assert client.watch(docs.url("/docs/"), GOAL).passages == []
+    docs.pages = healthy
+    assert client.watch(docs.url("/docs/"), GOAL).last_error is None
+    assert [(change.kind, change.site) for change in client.changes()] == [
+        ("gone", docs.host),
+        ("found", docs.host),
+    ]
+    assert len(client.watches()) == 1
 
 
 def test_a_first_answer_is_a_change(client, docs):

@@ -22,10 +22,14 @@ class Refresh:
     stored: PageItem | None  # as a stale item
 
     @property
+    def stored_document(self) -> Document | None:
+        return self.stored.content if self.stored else None
+
+    @property
     def notice(self) -> Notice | None:
         if self.document.needs_js:  # an empty shell is reported as such, and never replaces a page
             return None
-        return notice_in(self.document, self.stored and self.stored.content)
+        return notice_in(self.document, self.stored_document)
 
     def what_was_served(self, notice: Notice) -> str:
         verb = "redirects to" if page_key(self.item.url) != page_key(self.item.visit.url) else "serves"

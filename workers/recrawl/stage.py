@@ -77,7 +77,7 @@ def _screened(refresh: Refresh, accepts: bool) -> Item:
 
 def _fingerprints(refresh: Refresh) -> dict[str, str]:
     """Only of a page that lost its text, for the judge to tell whether many lost theirs to the same one."""
-    old, url = refresh.stored and refresh.stored.content, refresh.item.url
+    old, url = refresh.stored_document, refresh.item.url
     if old is None or not is_replaced(old, refresh.document):
         return {}
     return {"fingerprint": fingerprint(refresh.document, url), "old_fingerprint": fingerprint(old, url)}

@@ -59,7 +59,7 @@ def _finish(task: TaskContext, job: Record, state: JobState) -> None:
         stats, _ = steps.stored_stats(db, job.id, are_named=False)
         if stats.pages_fetched > BATCH:
             catalog.tidy(db)
-    stats.stopped_because = state.summary and state.summary.stopped_because
+    stats.stopped_because = state.summary.stopped_because if state.summary else None
     is_cancelled = stats.stopped_because == "cancelled"
     result = Result(id=job.id, kind="index", status="cancelled" if is_cancelled else "done", stats=stats)
     with task.transaction() as transaction:

@@ -89,13 +89,15 @@ def compare(
     for check in sorted(checks, key=lambda check: _entry(check).is_gone):
         _follow(PassageCheck(check.cited) if _is_lookalike(check, last_read) else check, comparison)
     had_answer = any(not _entry(check).is_gone for check in checks)
+    watched_lines = {line for check in checks for line in lines_of(as_markdown(check.cited))}
     for passage in now_answering:
         if comparison.covers(passage) or passage.score < MIN_SCORE:
             continue
         if _is_new(passage, [*last_read, *last_stored], is_any_edit_new=not had_answer):
             comparison.report("found", passage, "", passage.text)
-        if comparison.changes:  # text that was there before may have become the answer
             comparison.keep([passage])
+        elif comparison.changes and watched_lines.intersection(lines_of(as_markdown(passage))):
+            comparison.keep([passage])  # a part of a watched section has moved here
     gone = [passage for passage in comparison.answer if passage.is_gone]
     comparison.answer = [passage for passage in comparison.answer if passage not in gone[MAX_GONE:]]
     return comparison
