@@ -42,6 +42,8 @@ def test_a_notice_is_told_from_an_edit(title, body, notice):
     [
         ("Page not found", "Try the search.", "soft_404"),
         ("Kirjaudu", FORM, "login_page"),
+        ("Page not found | Larder", TEXT * 2, "soft_404"),
+        ("Cannot find module", "Check the path.", None),
         ("Maintenance", "Run vacuum weekly.", None),
         ("larder login", "Stores a token.", None),
         ("404 Not Found", TEXT * 2, None),

@@ -1,6 +1,7 @@
 """What a watch makes of an edit, tested on documents with no store or network."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -108,6 +109,13 @@ def test_a_heading_may_be_renumbered_but_not_renamed():
 def test_an_answer_that_returns_is_found_again(other):
     there, gone = snapshot(ANSWER, other=other), snapshot("", other=other)
     assert kinds(there, gone, gone, there, there) == ["gone", "", "found", ""]
+
+
+def test_a_new_version_of_the_readers_is_no_edit():
+    old = snapshot(f"{ANSWER}<p>At most 264.</p>")
+    old = replace(old, document=replace(old.document, reader_version=0))
+    assert kinds(old, snapshot(f"{ANSWER}<p>At most 2<sup>64</sup>.</p>")) == [""]
+    assert kinds(old, snapshot(f"{ANSWER}<p>At most 2<sup>32</sup>.</p>")) == ["edited"]
 
 
 def test_the_diff_shows_the_addition():

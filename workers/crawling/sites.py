@@ -11,9 +11,9 @@ from store import jobs, page_changes, pruning, sites, tasks, visits
 from store.rows import Record
 from workers.context import AppContext
 from workers.jobs.lifecycle import create
+from workers.jobs.schedules import set_schedule
 from workers.jobs.state import CrawlSummary, Decision, JobState
 from workers.models.errors import BadRequest, GoalcrawlError
-from workers.jobs.schedules import set_schedule
 from workers.models.requests import IndexRequest, SiteName, checked
 from workers.models.results import Forgotten, Site
 from workers.pages.site_filter import SiteFilter, resolve, site_key, site_named
@@ -130,7 +130,7 @@ def forget(context: AppContext, name_or_url: str) -> Forgotten:
 
 def delete(db: Connection, place: SiteFilter) -> Forgotten:
     site, where = place.site, place.pages | sites.under(place.folder)
-        where |= sites.formerly_in(site.id) if site else false()
+    where |= sites.formerly_in(site.id) if site else false()
     deleted, spared = pruning.forget(db, site.id if site else None, where, place.folder)
     return Forgotten(site=site.name if site else None, pages=deleted, pages_spared=spared)
 

@@ -31,9 +31,9 @@ MAX_KEPT_SHARE = 0.4  # of a page's word pairs, for it to count as replaced
 # Phrases that an ordinary page seldom has as its heading.
 _PHRASES: dict[Notice, str] = {
     "soft_404": (
-        r"^(?:error )?404\b|^not found\b|(?:page|document|article|file|content) (?:was |is )?not found"
-        r"|(?:page|article)\b.{0,40}(?:does not|doesn.t|no longer) exists?"
-        r"|(?:could|can) ?n.?t (?:be )?f(?:i|ou)nd"
+        r"^(?:error )?404\b|^not found\b|(?:page|article) (?:was |is )?not found"
+        r"|(?:page|article)\b.{0,40}(?:(?:does not|doesn.t|no longer) exists?|(?:could|can) ?n.?t be found)"
+        r"|(?:could|can) ?n.?t find (?:th\w+ (?:\w+ )?page|what you)"
         r"|nicht gefunden|introuvable|non trouvée|no encontrada|não encontrada|non trovata|niet gevonden"
         r"|nie znaleziono|не найдена|页面不存在|页面未找到|找不到(?:页面|网页|頁面)|見つかりません|찾을 수 없"
     ),
@@ -67,6 +67,8 @@ _WORDS: dict[Notice, str] = {
     ),
 }
 
+# Such a page often suggests others to read, so it may be longer. A manual's own entry says "404 Not Found".
+_PAGE_NOT_FOUND = re.compile(r"^(?:404\W*)?page not found[.!]?(?:$| [-|–—·])", re.IGNORECASE | re.MULTILINE)
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W\u3040-\u9fff\uac00-\ud7af]+")
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 
@@ -78,7 +80,9 @@ def notice_in(document: Document, stored: Document | None = None) -> Notice | No
         is_bare = len(body) <= MAX_FIRST_SIGHT_CHARS and "```" not in body
         if is_bare and document.has_password_field:
             return "login_page"
-        return _match(_PHRASES, heading) if is_bare else None
+        if is_bare:
+            return _match(_PHRASES, heading)
+        return "soft_404" if len(body) <= MAX_NOTICE_CHARS and _PAGE_NOT_FOUND.search(heading) else None
     if not is_replaced(stored, document):
         return None
     if document.has_password_field and not stored.has_password_field:

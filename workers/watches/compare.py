@@ -1,5 +1,6 @@
 """Which passages answer a watched goal, and which differences between two runs are changes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -28,6 +29,7 @@ class Watched(Passage):
     section: str | None = None
     """The whole section that holds the passage. Entries stored by release 0.1.0 have none."""
     is_gone: bool = False
+    reader_version: int = 0
 
     def as_passage(self) -> Passage:
         return Passage.model_validate(self.model_dump())
@@ -140,6 +142,9 @@ def _follow(check: PassageCheck, comparison: Comparison) -> None:
         comparison.keep(new)
         return
     section = text_around(snapshot.document, found)
+    if old.reader_version != new[0].reader_version and check.is_on_page and _has_same_letters(old, section):
+        comparison.keep(new)
+        return
     in_passage = difference_within(lines_of(as_markdown(old)), lines_of(section))
     in_section = _section_difference(old, section) if check.is_in_place else "same"
     if in_section == "reordered" or in_passage == "same":
@@ -153,6 +158,12 @@ def _follow(check: PassageCheck, comparison: Comparison) -> None:
     elif not check.is_in_place:
         comparison.report("moved", new[0], old.text, text)
     comparison.keep(new)
+
+
+def _has_same_letters(old: Watched, section: str) -> bool:
+    """Readers of different versions may differ in any mark, and in how they show an image."""
+    before, after = (re.sub(r"\[Image\]|[\W_]", "", text) for text in (old.section or old.text, section))
+    return before == after if old.section else before in after
 
 
 def _section_difference(old: Watched, section: str) -> Difference:
@@ -190,6 +201,7 @@ def _watched(snapshot: PageSnapshot, start: int, end: int, like: Passage) -> lis
                 start=first,
                 end=first + len(text),
                 prefix=prefix,
+                reader_version=snapshot.document.reader_version,
                 addresses_ai=like.addresses_ai,
                 section=markdown[section.start : section.end].strip(),
             )
