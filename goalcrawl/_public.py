@@ -31,6 +31,7 @@ from workers.models.results import (
     Watch,
     Window,
 )
+from workers.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "AbsentName",
@@ -40,6 +41,7 @@ __all__ = [
     "Change",
     "Client",
     "Decisions",
+    "Delivery",
     "Difference",
     "Forgotten",
     "GoalcrawlError",
@@ -64,11 +66,14 @@ __all__ = [
     "StoredPage",
     "Verification",
     "Watch",
+    "Webhook",
     "Window",
+    "add_webhook",
     "apply",
     "cancel",
     "changes",
     "crawl",
+    "deliveries",
     "export",
     "fetch",
     "forget",
@@ -78,6 +83,7 @@ __all__ = [
     "map",
     "markdown",
     "query",
+    "remove_webhook",
     "research",
     "result",
     "schedule",
@@ -85,19 +91,23 @@ __all__ = [
     "search_markdown",
     "sites",
     "sites_toml",
+    "test_webhook",
     "unwatch",
     "verify",
     "watch",
     "watches",
+    "webhooks",
 ]
 
 # It reads the environment when it is first used, not when it is made.
 default_client = Client()
 
+add_webhook = default_client.add_webhook
 apply = default_client.apply
 cancel = default_client.cancel
 changes = default_client.changes
 crawl = default_client.crawl
+deliveries = default_client.deliveries
 export = default_client.export
 fetch = default_client.fetch
 forget = default_client.forget
@@ -107,6 +117,7 @@ links = default_client.links
 map = default_client.map
 markdown = default_client.markdown
 query = default_client.query
+remove_webhook = default_client.remove_webhook
 research = default_client.research
 result = default_client.result
 schedule = default_client.schedule
@@ -114,7 +125,9 @@ search = default_client.search
 search_markdown = default_client.search_markdown
 sites = default_client.sites
 sites_toml = default_client.sites_toml
+test_webhook = default_client.test_webhook
 unwatch = default_client.unwatch
 verify = default_client.verify
 watch = default_client.watch
 watches = default_client.watches
+webhooks = default_client.webhooks

@@ -1,4 +1,4 @@
-"""The Python API. The command line, the MCP server and the HTTP API are thin layers over it."""
+"""The Python API. The CLI calls it. MCP and HTTP call it too, but submit and await jobs themselves."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,6 +7,7 @@ from typing import Unpack
 from goalcrawl._client.jobs import explained, or_raise
 from goalcrawl._client.search import SearchClient
 from goalcrawl._client.sites import SiteClient
+from goalcrawl._client.webhooks import WebhookClient
 from goalcrawl.options import (
     CrawlOptions,
     Duration,
@@ -30,7 +31,7 @@ from workers.models.results import Change, Result, Verification, Watch
 from workers.watches import changes, manage, verify
 
 
-class Client(SiteClient, SearchClient):
+class Client(SiteClient, SearchClient, WebhookClient):
     """Safe to share between threads. Methods raise GoalcrawlError, whose message names the remedy."""
 
     def crawl(

@@ -106,6 +106,7 @@ class Settings(BaseSettings):
 
     api_token: Token = None
     agent_token: Token = None
+    firecrawl_webhook_secret: Key = None
     allowed_hosts: Hosts = ()
     calls_per_minute: int = Field(600, ge=0)
 
@@ -221,6 +222,9 @@ class Settings(BaseSettings):
             llm_model=self.llm_model,
             llm_timeout_s=self.llm_timeout_seconds,
             jev=_endpoint("Jev", self.jev_url, self.jev_api_key) if self.jev_api_key else None,
+            firecrawl_webhook_secret=secret.get_secret_value()
+            if (secret := self.firecrawl_webhook_secret)
+            else "",
         )
         return WorkerOptions(
             self.home,

@@ -1,4 +1,4 @@
-"""Facts about the store itself."""
+"""Figures on the store, its jobs and its sites, for `doctor`, metrics and alerts."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -27,6 +27,29 @@ _RECENT_JOBS = text("""
     WHERE finished_at > now() - :window
     GROUP BY kind, status
 """)
+# `due_at` is when the site's unfinished crawl began, or else when its next one is due.
+_SITES = """
+    SELECT sites.*, now() AS now, coalesce(open.created_at, sites.next_run_at) AS due_at
+    FROM sites LEFT JOIN jobs AS open ON open.site_id = sites.id AND open.finished_at IS NULL
+"""
+_TROUBLED_SITES = text(f"""
+    SELECT * FROM ({_SITES}) AS site
+    WHERE (state IN ('held', 'failing') OR alert <> '' OR due_at < now() - :late) AND id = coalesce(:id, id)
+""")
+_SITE_FIGURES = text(f"""
+    SELECT site.*,
+           (SELECT count(*) FROM site_pages JOIN pages ON pages.id = page_id
+            WHERE site_id = site.id AND version_id IS NOT NULL) AS pages,
+           (SELECT coalesce(sum(CAST(value AS int)), 0) FROM jsonb_each_text((
+                SELECT result #> '{{stats,failures}}' FROM jobs
+                WHERE site_id = site.id AND finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 1
+           ))) AS failed_pages
+    FROM ({_SITES}) AS site ORDER BY name
+""")
+_SET_ALERT = text("""
+    UPDATE sites SET alert = :alert WHERE id = (
+        SELECT id FROM sites WHERE id = :id AND alert = :old AND state = :state FOR NO KEY UPDATE SKIP LOCKED)
+""")
 
 
 def describe(db: Connection) -> Record:
@@ -40,3 +63,19 @@ def open_jobs(db: Connection) -> int:
 def recent_jobs(db: Connection, window: timedelta) -> Sequence[Record]:
     """Totals and latencies of the jobs that finished lately, by kind and status."""
     return db.execute(_RECENT_JOBS, {"window": window}).all()
+
+
+def site_figures(db: Connection) -> Sequence[Record]:
+    """Each site, with its pages and the pages that failed in its last crawl."""
+    return db.execute(_SITE_FIGURES).all()
+
+
+def troubled_sites(db: Connection, late: timedelta, site_id: int | None) -> Sequence[Record]:
+    """The sites that are held, failing or that late, or have an open alert."""
+    return db.execute(_TROUBLED_SITES, {"late": late, "id": site_id}).all()
+
+
+def set_alert(db: Connection, site: Record, alert: str) -> bool:
+    """False if the site has changed since it was read, so that of two workers only one sends the alert."""
+    given = {"id": site.id, "old": site.alert, "state": site.state, "alert": alert}
+    return bool(db.execute(_SET_ALERT, given).rowcount)

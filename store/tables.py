@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0008"
+REVISION = "0009"
 
 metadata = MetaData()
 
@@ -119,6 +119,7 @@ sites = Table(
     Column("last_good_at", _TIME),  # when the last crawl ended that was neither held nor failing
     _needed("tags", _JSON, "[]"),
     _needed("headers", _JSON, "{}"),  # values name environment variables, and hold no secret
+    _needed("alert", Text, ""),  # held, failing or overdue, from the alert until the site recovers
 )
 
 site_pages = Table(

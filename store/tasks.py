@@ -155,6 +155,13 @@ def depths(db: Connection, job_ids: Collection[str] | None = None) -> dict[str, 
     return dict(db.execute(counted).all())
 
 
+def longest_waits(db: Connection) -> dict[str, float]:
+    """For each queue, the seconds for which its oldest task has been ready to run."""
+    since = func.min(func.greatest(tasks.c.queued_at, tasks.c.run_at, tasks.c.leased_until))
+    waits = select(tasks.c.lane, func.date_part("epoch", func.now() - since)).where(_IS_FREE, _IS_DUE)
+    return dict(db.execute(waits.group_by(tasks.c.lane)).all())
+
+
 def subjects_left(db: Connection, job_id: str) -> int:
     """How many subjects a job still has tasks for. The slices of one, "id/n", count once."""
     whole = func.split_part(tasks.c.subject, "/", 1)

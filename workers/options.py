@@ -22,6 +22,7 @@ class RemoteOptions:
     llm_model: str = ""
     llm_timeout_s: float = 120
     jev: Endpoint | None = None
+    firecrawl_webhook_secret: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -205,6 +205,7 @@ class Worker:
         self._send_ready_tasks()
         self._abandon_hung_tasks()
         if self._runs_schedules:
+            maintenance.send_alerts(self._context)
             maintenance.start_due(self._context)
         if self._job_ids is None and time.monotonic() >= self._next_maintenance:
             self._next_maintenance = time.monotonic() + maintenance.INTERVAL_S

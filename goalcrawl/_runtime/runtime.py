@@ -188,10 +188,14 @@ class Runtime:
         if message.is_ready and not (dispatcher and dispatcher.send(message.name, message.subject)):
             with suppress(*DATABASE_ERRORS), self.context.database.connect() as db:  # else a sweep finds it
                 notifications.notify(db, f"{message.name} {message.subject}", notifications.TASKS)
+                if message.job_id is None:
+                    self.ensure_worker()
 
     def _worker_for(self, message: Message) -> Worker | None:
         if self._attached or getattr(self._detaching, "is_on", False):
             return None
+        if message.job_id is None and not self._has_standing_worker:
+            return None  # a command's worker takes only the tasks of its jobs
         with self._lock:
             if self._worker is None:
                 self._worker = Worker(self.context, list(QUEUES), own_jobs_only=True)

@@ -32,6 +32,7 @@ from workers.pages.site_filter import expand_tags, resolve
 from workers.pages.snapshots import PageSnapshot, snapshots_of
 from workers.queue.outbox import Transaction
 from workers.queue.routes import QUEUES
+from workers.webhooks import events
 
 log = logging.getLogger(__name__)
 
@@ -127,15 +128,16 @@ def cancel(context: AppContext, job_id: str) -> None:
         if jobs.change(db, job_id, is_cancelled=True) and (job.status == "queued" or is_unserved):
             result = Result.model_validate(job.result) if job.result else _blank(db, job)
             result.status, result.progress, result.stats.stopped_because = "cancelled", None, "cancelled"
-            finish_in(db, result)
+            finish_in(transaction, result)
 
 
 def finish(context: AppContext, result: Result) -> None:
     with context.transaction() as transaction:
-        finish_in(transaction.db, result)
+        finish_in(transaction, result)
 
 
-def finish_in(db: Connection, result: Result) -> None:
+def finish_in(transaction: Transaction, result: Result) -> None:
+    db = transaction.db
     if job := jobs.get(db, result.id):
         result.stats.seconds = _seconds(job)
         if jobs.finish(db, result.id, result.status, result.model_dump(mode="json")):
@@ -144,6 +146,9 @@ def finish_in(db: Connection, result: Result) -> None:
                 sites.mark_interrupted(db, job.site_id)
             figures = {"kind": result.kind, "pages": result.stats.pages_read, "seconds": result.stats.seconds}
             log.info("Job %s", result.status, extra={"job_id": result.id, "fields": figures})
+            events.job_finished(transaction, result)
+            if job.site_id:
+                events.alert_sites(transaction, job.site_id)
 
 
 def cite(db: Connection, passages: Sequence[Passage]) -> None:
@@ -162,7 +167,7 @@ def fail(context: AppContext, job_id: str, error: GoalcrawlError) -> None:
             if job.site_id and not job.finished_at:
                 site = sites.set_state(transaction.db, job.site_id, "failing", result.error.message)
                 result.site_health = SiteHealth.model_validate(site, from_attributes=True)
-            finish_in(transaction.db, result)
+            finish_in(transaction, result)
 
 
 def exists(context: AppContext, job_id: str) -> bool:

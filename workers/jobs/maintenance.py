@@ -1,14 +1,15 @@
-"""Periodic maintenance: start scheduled crawls and watches, and delete expired jobs."""
+"""Periodic maintenance: start scheduled crawls and watches, send alerts, and delete expired jobs."""
 
 import logging
 
-from store import pruning, sites, watches
+from store import pruning, sites, watches, webhooks
 from store.database import DATABASE_ERRORS, explain
 from workers.context import AppContext
 from workers.jobs.lifecycle import create
 from workers.jobs.schedules import next_crawl
 from workers.models.durations import next_run
 from workers.models.requests import IndexRequest
+from workers.webhooks import events
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,11 @@ def start_due(context: AppContext) -> None:
             watches.change(db, watch.id, next_run_at=next_run(watch.every, watch.now))
 
 
+def send_alerts(context: AppContext) -> None:
+    with context.transaction() as transaction:
+        events.alert_sites(transaction)
+
+
 def run_maintenance(context: AppContext) -> None:
     """Also queues missing vectors. After a change of embedder, all are missing."""
     try:
@@ -42,6 +48,8 @@ def run_maintenance(context: AppContext) -> None:
 def prune(context: AppContext, *, only_if_overdue: bool = False) -> None:
     with context.database.begin() as db:
         keep_jobs = context.options.keep_jobs
+        if not only_if_overdue:
+            webhooks.prune(db, keep_jobs)
         if (not only_if_overdue or pruning.is_overdue(db, keep_jobs)) and (
             pruned := pruning.prune(db, keep_jobs)
         ):

@@ -29,6 +29,7 @@ QUEUES = {
     "errand": Queue("crawl", 4),  # waits for crawls, queries and searches
     "search": Queue("crawl", 8),
     "search-read": Queue("crawl", 8),  # waits for fetches
+    "webhook": Queue("crawl", 4),
     "rank": Queue("rank", 2),
     "rank-batch": Queue("rank", 1),
 }
@@ -47,6 +48,7 @@ ROUTES = {
     "rank_hits": Route("rank"),
     "read_hits": Route("search-read"),
     "research": Route("errand"),
+    "webhook": Route("webhook"),
 }
 
 

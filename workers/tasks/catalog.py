@@ -69,7 +69,7 @@ def _finish(task: TaskContext, job: Record, state: JobState) -> None:
             pruning.drop_earlier_frontiers(db, job.site_id, job.id)
         elif site := sites.find(db, id=job.site_id):
             result.site = site.name
-        finish_in(db, result)
+        finish_in(transaction, result)
         if job.site_id and state.decision:
             transaction.enqueue("embed", sites.lacking_vectors(context.embedders, job.site_id), job.id)
 

@@ -15,6 +15,7 @@ from workers.pages.snapshots import PageSnapshot
 from workers.tasks import registry
 from workers.watches.compare import Comparison, Watched, answering, compare
 from workers.watches.verify import RunJob, look_for, outage_of
+from workers.webhooks import events
 
 
 @registry.task("watch", time_limit_s=3600)
@@ -32,7 +33,8 @@ def check(context: AppContext, watch: Record, run_job: RunJob) -> Result:
     checks = look_for(context, run_job, [passage for passage in watched if not passage.is_gone])
     checks += look_for(context, run_job, [each for each in watched if each.is_gone], searches_nearby=False)
     result = run_job(request)
-    with context.database.begin() as db:
+    with context.transaction() as transaction:
+        db = transaction.db
         snapshots = lifecycle.snapshots(db, result.id)
         outage = _outage(result, snapshots, request.url)
         unread = (each.problem.message for each in checks if each.problem)
@@ -50,6 +52,8 @@ def check(context: AppContext, watch: Record, run_job: RunJob) -> Result:
             columns["last_job_id"] = result.id
         if watches.record_run(db, watch, comparison.changes, **columns):
             lifecycle.cite(db, [passage.as_passage() for passage in comparison.answer])
+            if comparison.changes:
+                events.answer_changed(transaction, watch, comparison.changes)
     return result
 
 

@@ -4,10 +4,9 @@ from collections.abc import Collection
 from typing import Any
 
 from store import pages, visits
-from store.rows import Record
 from workers.context import AppContext
 from workers.jobs import lifecycle
-from workers.pages import snapshots
+from workers.webhooks.firecrawl import document, failure_of
 
 Json = dict[str, Any]
 
@@ -30,7 +29,7 @@ def status(context: AppContext, job_id: str, formats: Collection[str], skip: int
             break
         skip += 1
         if visit.version_id in rows:
-            documents.append(_document(visit, rows[visit.version_id], formats))
+            documents.append(document(visit, rows[visit.version_id], formats))
             room -= sum(len(text) for text in documents[-1].values() if isinstance(text, str))
     completed = sum(row.total for row in tally if row.state in visits.READ)
     waiting = sum(row.total for row in tally if row.state in ("waiting", "open") and not row.is_index)
@@ -43,10 +42,8 @@ def status(context: AppContext, job_id: str, formats: Collection[str], skip: int
         "expiresAt": (job.created_at + context.options.keep_jobs).isoformat(),
         "data": documents,
     }
-    if job.finished_at and job.result.get("error"):
-        body["error"] = job.result["error"]["message"]
-    elif job.finished_at and job.result["stats"]["stopped_because"] == "max_seconds":
-        body |= {"status": "failed", "error": "The time ended before all pages were read. Send fewer."}
+    if error := failure_of(job):
+        body |= {"status": "failed", "error": error}
     return body, skip if skip < completed else None
 
 
@@ -63,28 +60,3 @@ def errors(context: AppContext, job_id: str) -> Json:
         url = job.request.get("url", "")
         failed.append({"id": job.id, "url": url, "code": error["code"], "error": error["message"]})
     return {"errors": failed, "robotsBlocked": [visit.url for visit in lost if visit.code == "robots"]}
-
-
-def _document(visit: Record, row: Record, formats: Collection[str]) -> Json:
-    page = snapshots.exported(row)
-    forms = {"markdown": page.markdown, "links": page.links, "html": page.html, "rawHtml": page.source}
-    is_cached = visit.source in ("reused", "stale")
-    warnings = [
-        visit.message,
-        visit.source == "stale" and "The site is down, so this is the stored copy.",
-        *(f"This page has no {name}." for name in forms if name in formats and forms[name] is None),
-    ]
-    metadata = {
-        "title": page.title,
-        "description": page.description,
-        "language": page.language,
-        "sourceURL": visit.url,
-        "url": page.url,
-        "statusCode": 200,
-        "contentType": page.content_type,
-        "cacheState": "hit" if is_cached else "miss",
-        **({"cachedAt": page.checked_at.isoformat()} if is_cached else {}),
-    }
-    given = {name: form for name, form in forms.items() if name in formats and form is not None}
-    warning = " ".join(filter(None, warnings))
-    return {**given, **({"warning": warning} if warning else {}), "metadata": metadata}

@@ -8,7 +8,15 @@ from fastapi import APIRouter, Header, Request, Response
 from goalcrawl._client.jobs import or_raise
 from goalcrawl._server.firecrawl import documents
 from goalcrawl._server.firecrawl.documents import Json
-from goalcrawl._server.firecrawl.schemas import PAGE_FORMATS, BatchScrape, Crawl, Map, Scrape, unsupported
+from goalcrawl._server.firecrawl.schemas import (
+    PAGE_FORMATS,
+    BatchScrape,
+    Crawl,
+    FirecrawlWebhook,
+    Map,
+    Scrape,
+    unsupported,
+)
 from goalcrawl._server.http.dependencies import KEY_PATTERN, OPERATOR_ONLY, Offset, TheRole, TheService
 from goalcrawl._server.service import AsyncService
 from workers.jobs import lifecycle
@@ -22,6 +30,7 @@ from workers.models.requests import (
     checked,
 )
 from workers.models.results import Result
+from workers.webhooks.firecrawl import subscribe
 
 router = APIRouter(prefix="/v2", tags=["Firecrawl"])
 
@@ -85,7 +94,7 @@ async def firecrawl_crawl(sent: Crawl, http: Request, service: TheService, key: 
         max_age=options.max_age_s,
         keep_html=options.needs_html,
     )
-    return _started(await service.run(request, idempotency_key=key), formats, http)
+    return await _start(request, formats, sent.webhook, key, http, service)
 
 
 @router.post("/batch/scrape")
@@ -97,9 +106,7 @@ async def firecrawl_batch(sent: BatchScrape, http: Request, service: TheService,
     if faults and not (urls and sent.ignore_invalid_urls):
         raise next(iter(faults.values()))
     request = checked(FetchRequest, urls=urls, max_seconds=BATCH_SECONDS, **sent.reading())
-    return _started(await service.run(request, idempotency_key=key), formats, http) | {
-        "invalidURLs": [*faults]
-    }
+    return await _start(request, formats, sent.webhook, key, http, service) | {"invalidURLs": [*faults]}
 
 
 @router.get("/crawl/{id}")
@@ -151,10 +158,28 @@ def faults_in(urls: Sequence[str], service: AsyncService) -> dict[str, BadReques
     return faults
 
 
-def _started(job: Result, formats: Sequence[str], http: Request) -> Json:
+async def _start(
+    request: IndexRequest | FetchRequest,
+    formats: Sequence[str],
+    webhook: FirecrawlWebhook | None,
+    key: str | None,
+    http: Request,
+    service: AsyncService,
+) -> Json:
     """A poll does not repeat the formats, so the id carries them."""
+    service.refuse_private([webhook.url] if webhook else [])
+    job = await service.run(request, idempotency_key=key)
     http.state.job_id = job.id
     id = "-".join([job.id, *(name for name in PAGE_FORMATS if name in formats)])
+    if webhook:
+        prefix = "crawl" if isinstance(request, IndexRequest) else "batch_scrape"
+        options = {
+            "id": id,
+            "prefix": prefix,
+            "formats": formats,
+            **webhook.model_dump(include={"headers", "metadata"}),
+        }
+        await service.call(subscribe, service.context, job.id, webhook.url, webhook.events, options)
     return {"success": True, "id": id, "url": f"{http.url.replace(query='')}/{id}"}
 
 

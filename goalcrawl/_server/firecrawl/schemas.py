@@ -1,20 +1,29 @@
 """What Firecrawl's clients send. Unknown fields pass, and one that we cannot obey is refused by name."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from workers.models.durations import LONGEST
 from workers.models.errors import BadRequest
-from workers.models.requests import MAX_URLS, GoalText, Line, Short
+from workers.models.requests import MAX_URLS, GoalText, Line, Short, Url
 
 PAGE_FORMATS = ("markdown", "links", "html", "rawHtml")
 
 Milliseconds = Annotated[int, Field(ge=0)]
 Patterns = Annotated[list[Short], Field(max_length=20)]
+HeaderName = Annotated[str, Field(pattern="^[A-Za-z0-9_-]{1,100}$")]
 
+_OUR_HEADERS = (
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+    "x-firecrawl-signature",
+)
 _UNSET: tuple[object, ...] = (None, False, 0, "", [], {})
 
 
@@ -59,7 +68,6 @@ class ScrapeOptions(Body):
         "mobile": "",
         "profile": "",
         "redactPII": "",
-        "webhook": "Poll the job.",
         "zeroDataRetention": "This server keeps what it reads.",
     }
 
@@ -92,7 +100,36 @@ class ScrapeOptions(Body):
         return any(each.type in ("html", "rawHtml") for each in self.formats)
 
 
+class FirecrawlWebhook(Body):
+    url: Url
+    headers: dict[HeaderName, Annotated[str, Field(pattern="^[ -~]{0,4000}$")]] = Field({}, max_length=20)
+    metadata: dict[Short, Line | float | bool | None] = Field({}, max_length=50)
+    events: list[Literal["started", "page", "completed", "failed"]] = [
+        "started",
+        "page",
+        "completed",
+        "failed",
+    ]
+
+    @model_validator(mode="after")
+    def _check_headers(self) -> Self:
+        if taken := [name for name in self.headers if name.lower() in _OUR_HEADERS]:
+            raise unsupported(f"the header {taken[0]} in a webhook")
+        return self
+
+
+def as_webhook(sent: Any) -> Any:
+    return ({"url": sent} if isinstance(sent, str) else sent) or None
+
+
+WebhookOption = Annotated[
+    FirecrawlWebhook | None, BeforeValidator(as_webhook, json_schema_input_type=FirecrawlWebhook | str | None)
+]
+
+
 class Scrape(ScrapeOptions):
+    refused: ClassVar = {**ScrapeOptions.refused, "webhook": "Use a batch scrape."}
+
     url: Line
     timeout: Annotated[int, Field(ge=1, le=300_000)] = 60_000
 
@@ -102,6 +139,7 @@ class BatchScrape(ScrapeOptions):
 
     urls: Annotated[list[Line], Field(min_length=1, max_length=MAX_URLS)]
     ignore_invalid_urls: bool = Field(True, alias="ignoreInvalidURLs")
+    webhook: WebhookOption = None
 
 
 class Crawl(Body):
@@ -112,7 +150,6 @@ class Crawl(Body):
         "ignoreRobotsTxt": "The operator lists such hosts in GOALCRAWL_IGNORE_ROBOTS.",
         "prompt": "Use includePaths, or ask a goal at /v1/crawl.",
         "regexOnFullURL": "Patterns match the path.",
-        "webhook": "Poll the job.",
         "zeroDataRetention": "This server keeps what it reads.",
     }
 
@@ -125,6 +162,7 @@ class Crawl(Body):
     sitemap: Literal["include", "skip", "only"] = "include"
     crawl_entire_domain: bool = False
     scrape_options: ScrapeOptions = ScrapeOptions()
+    webhook: WebhookOption = None
 
 
 class Map(Body):

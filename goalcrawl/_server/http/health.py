@@ -1,8 +1,8 @@
 """Routes for whatever watches the server."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
@@ -10,10 +10,13 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from goalcrawl._server.http.dependencies import TheService
-from store import health, tasks
+from store import health, tasks, webhooks
+from store.rows import Record
 from workers.context import AppContext
 from workers.models.errors import GoalcrawlError
+from workers.models.results import SiteState
 from workers.queue.routes import GROUPS, QUEUES
+from workers.webhooks.events import is_overdue
 
 router = APIRouter(tags=["Health"])
 
@@ -63,6 +66,7 @@ class _Figures:
         with self._context.database.connect() as db:
             depths, stored = tasks.depths(db), health.describe(db).pages
             open_jobs, recent = health.open_jobs(db), health.recent_jobs(db, WINDOW)
+            sites, hooks, oldest = health.site_figures(db), webhooks.listed(db), tasks.longest_waits(db)
         workers = _workers_by_queue(self._context)
         done = [row for row in recent if row.status == "done"]
 
@@ -70,6 +74,8 @@ class _Figures:
         yield _gauge(
             "queue_depth", "Tasks waiting or running", ["lane"], {(n,): depths.get(n, 0) for n in QUEUES}
         )
+        waits = {(name,): oldest.get(name, 0) for name in QUEUES}
+        yield _gauge("queue_wait_seconds", "How long the oldest due task has waited", ["lane"], waits)
         yield _gauge("workers", "Live workers", ["queue"], {(q,): count for q, count in workers.items()})
         yield _gauge("jobs_open", "Jobs queued or running", [], {(): open_jobs})
         jobs = {(row.kind, row.status): row.jobs for row in recent}
@@ -88,6 +94,23 @@ class _Figures:
         yield _gauge(
             "job_seconds", "From submission to result, in the last hour", ["kind", "quantile"], seconds
         )
+        deliveries = {(h.id, state): getattr(h, state) for h in hooks for state in ("pending", "failed")}
+        yield _gauge("webhook_deliveries", "Deliveries that are kept", ["webhook", "state"], deliveries)
+        disabled = {(hook.id,): hook.is_disabled for hook in hooks}
+        yield _gauge("webhook_disabled", "1 after its receiver answered 410", ["webhook"], disabled)
+        yield from _site_gauges(sites)
+
+
+def _site_gauges(sites: Sequence[Record]) -> Iterator[Metric]:
+    yield _gauge("site_pages", "Pages stored", ["site"], {(s.name,): s.pages for s in sites})
+    failed = {(s.name,): s.failed_pages for s in sites}
+    yield _gauge("site_failed_pages", "Pages that failed in its last crawl", ["site"], failed)
+    ages = {(s.name,): (s.now - s.last_good_at).total_seconds() for s in sites if s.last_good_at}
+    yield _gauge("site_last_good_age_seconds", "Since its last good crawl, if any", ["site"], ages)
+    states = {(s.name, state): s.state == state for s in sites for state in get_args(SiteState)}
+    yield _gauge("site_state", "1 for the state that it is in", ["site", "state"], states)
+    overdue = {(s.name,): is_overdue(s) for s in sites}
+    yield _gauge("site_overdue", "1 if a crawl is unfinished when the next is due", ["site"], overdue)
 
 
 _QUANTILES = {"0.5": "median_seconds", "0.95": "p95_seconds"}

@@ -1,0 +1,1 @@
+"""Webhooks: events become deliveries in the transaction that causes them, and a task sends those."""
