@@ -23,6 +23,8 @@ _ITEM = re.compile(r"[ >]*(?:[-*+]|\d+\.) | {2}")
 _HEADING = re.compile(r"#{1,6} ")
 # A line such as "Note" or "**See also**": a few words, or a bold line, with no full stop.
 _LABEL = re.compile(r"[> ]*[*_]*[^\W\da-z_]\w*(?: \w+){0,2}[*_]*\n+|\*\*[^.\n]{1,80}\*\*\n+")
+# A short paragraph that is no sentence, such as "Filename: main.rs", or any that ends at a comma.
+_CAPTION = re.compile(r"(?:[^\W\d].{0,60}(?<![.!?。！？`*\"”)\]])|.*,)\n\n+")
 _ENDS_AT_COLON = re.compile(r"[:：][*_]*\s*$")
 _ENDS_SENTENCE = re.compile(r"(?:\n|[.!?。！？][\"'”’)）\]*`]*\s*)$")
 
@@ -97,7 +99,8 @@ def _needs_next(units: Sequence[Candidate], index: int) -> bool:
     unit = units[index]
     if index + 1 == len(units):  # nothing follows in its section, so it is no lead-in to text left out
         return bool(_HEADING.match(unit.text)) and not unit.prefix
-    return is_title(unit) or is_lead_in(unit) or _is_unfinished(unit)
+    is_caption = not (unit.prefix or unit.suffix) and bool(_CAPTION.fullmatch(unit.text))
+    return is_caption or is_title(unit) or is_lead_in(unit) or _is_unfinished(unit)
 
 
 def _is_unfinished(unit: Candidate) -> bool:

@@ -159,10 +159,12 @@ def ask(command: str, context: typer.Context) -> "Result":
 
 
 def _show_bare(result: "Result") -> None:
+    from ranking.layout import whole_text
+
     texts = (
         [page.markdown or "" for page in result.pages]
         if result.goal is None
-        else [p.text for p in result.passages]
+        else [whole_text(each.prefix, each.text, each.suffix) for each in result.passages]
     )
     say("\n\n".join(text.strip("\n") for text in texts))
     for page in result.pages:

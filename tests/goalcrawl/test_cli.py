@@ -145,6 +145,16 @@ def test_exported_files_stay_in_their_folder_and_apart(run, site, tmp_path):
     assert len([path for path in (tmp_path / "deep/out").rglob("*.md") if path.is_file()]) == len(paths) + 1
 
 
+def test_a_second_call_needs_only_the_ids_that_the_first_printed(run, docs):
+    first = run("crawl", docs.url(ANSWER_PATH), "-g", GOAL, "--max-pages", 1).stdout
+    second = run("crawl", "--more", re.search(r"more=(\w+)", first)[1], "--max-pages", 1).stdout
+    assert "Verdict" in second
+    assert ANSWER not in second
+    section = re.search(r"- (\w+) > Undoing", run("fetch", docs.url(ANSWER_PATH), "--outline").stdout)[1]
+    assert "undrop" in run("fetch", "--around", section).stdout
+    assert run("crawl", docs.url()).exit_code == 2
+
+
 def test_verify_fails_a_build_when_the_text_has_changed(run, docs):
     passage_id = re.search(r"id (\w{12})", run("fetch", docs.url(ANSWER_PATH), "-g", GOAL).stdout)[1]
     assert run("verify", passage_id).exit_code == 0

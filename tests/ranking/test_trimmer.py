@@ -125,8 +125,9 @@ def test_code_comes_with_its_lead_in(excerpts_of):
     assert excerpt.cut_before
 
 
-def test_a_label_stays_with_its_text(excerpts_of):
-    body = f"<h2>Lake</h2><p>Marker. {prose(13)}</p><p>Note</p><p>Herons do not. {prose(9)}</p>"
+@pytest.mark.parametrize("label", ["Note", "Changed in version 2.0", "For example,"])
+def test_a_label_stays_with_its_text(excerpts_of, label):
+    body = f"<h2>Lake</h2><p>Marker. {prose(13)}</p><p>{label}</p><p>Herons do not. {prose(9)}</p>"
     assert "Herons do not." in excerpts_of(body, "Marker")[0].text
 
 

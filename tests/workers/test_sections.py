@@ -22,14 +22,15 @@ def guide(title="Birds"):
             f"<p>{' '.join(f'In year {n}{m} the {bird} nest beside the lake.' for m in range(9))}</p>"
             for n in range(3)
         )
-        return f'<h2 id="{bird}">{bird.title()}</h2>{paragraphs}<h3>Eggs of {bird}</h3><p>They are blue.</p>'
+        heading = f'<span id="about-{bird}"></span><h2 id="{bird}">{bird.title()}</h2>'
+        return f"{heading}{paragraphs}<h3>Eggs of {bird}</h3><p>They are blue.</p>"
 
     return html(title, "".join(map(section, BIRDS)))
 
 
 def test_sections_are_read_by_anchor_outline_id_and_offset(client, site):
     site.pages["/"] = guide()
-    ducks, owls = client.fetch([site.url("/#ducks"), site.url("/#owls")]).pages
+    ducks, owls = client.fetch([site.url("/#ducks"), site.url("/#about-owls")]).pages
     assert ducks.markdown.startswith("## Ducks")
     assert ducks.markdown.rstrip().endswith("They are blue.")
     assert "geese" not in ducks.markdown

@@ -41,11 +41,17 @@ def find_section(cited: Passage, document: Document) -> Span | None:
 
 
 def find_anchor(fragment: str, document: Document) -> Span | None:
-    """The section that a URL's fragment leads to. Its case counts only where that tells two apart."""
-    wanted = unquote(fragment)
-    alike = [each for each in document.passages if unquote(each.anchor).casefold() == wanted.casefold()]
-    first = min(alike, key=lambda passage: unquote(passage.anchor) != wanted, default=None)
-    return (first.start, section_at(document, first.start)[1]) if first else None
+    """From where a URL's fragment leads to its section's end. Case counts only where it tells two apart."""
+    wanted, others = unquote(fragment), document.anchor_offsets
+    anchors = [(passage.anchor, passage.start) for passage in document.passages]
+    anchors += zip(map(str, others[::2]), map(int, others[1::2]), strict=True)
+    alike = [
+        (unquote(name), offset) for name, offset in anchors if unquote(name).casefold() == wanted.casefold()
+    ]
+    if not (alike and document.passages):
+        return None
+    _, offset = min(alike, key=lambda anchor: anchor[0] != wanted)
+    return document.passages[place_of(document, offset)].start, section_at(document, offset)[1]
 
 
 def section_at(document: Document, offset: int) -> Span:

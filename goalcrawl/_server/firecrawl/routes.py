@@ -19,6 +19,7 @@ from goalcrawl._server.firecrawl.schemas import (
 )
 from goalcrawl._server.http.dependencies import KEY_PATTERN, OPERATOR_ONLY, Offset, TheRole, TheService
 from goalcrawl._server.service import AsyncService
+from ranking.layout import whole_text
 from workers.jobs import lifecycle
 from workers.models.errors import BadRequest, GoalcrawlError
 from workers.models.requests import (
@@ -57,7 +58,7 @@ async def firecrawl_scrape(sent: Scrape, http: Request, service: TheService) -> 
         raise GoalcrawlError("cancelled", "The job was cancelled, or its page forgotten. Ask again.")
     document = body["data"][0]
     if goal:
-        texts = (f"{each.prefix}\n{each.text.strip()}\n{each.suffix}".strip() for each in result.passages)
+        texts = (whole_text(each.prefix, each.text, each.suffix) for each in result.passages)
         document["highlights"] = "\n\n".join(texts)
     return {"success": True, "data": document}
 

@@ -26,6 +26,15 @@ def walk(server, path, name):
         path = page["next"]
 
 
+def test_more_needs_no_other_field(server, docs):
+    first = server.post("/v1/fetch", json={"urls": [docs.url(ANSWER_PATH)], "goal": GOAL}).json()
+    second = server.post("/v1/fetch", json={"more": first["more"]}).json()
+    assert second["goal"] == GOAL
+    assert ANSWER not in json.dumps(second)
+    assert server.post("/v1/crawl", json={"more": "0" * 16}).status_code == 404
+    assert server.post("/v1/crawl", json={"goal": GOAL}).status_code == 422
+
+
 def test_a_goal_is_accepted_then_polled_by_id_or_by_goal_and_counted(server, docs):
     accepted = server.post("/v1/goals", json={"url": docs.url("/docs/"), "goal": GOAL})
     assert accepted.status_code == 202

@@ -84,8 +84,11 @@ async def test_each_tool_answers(server, docs):
     async with mcp.Client(f"{server.origin}/mcp") as agent:
         assert "larder: 11 pages" in await say(agent, "index", url=url, name="larder")
         assert f"larder | {url} | 11 pages" in await say(agent, "sites")
-        assert ANSWER in await say(agent, "query", goal=GOAL, sites=["larder"])
+        answer = await say(agent, "query", goal=GOAL, sites=["larder"])
+        assert ANSWER in answer
         assert ANSWER in await say(agent, "result", goal=GOAL)
+        assert ANSWER not in await say(agent, "query", more=re.search(r"more=(\w+)", answer)[1])
+        assert "> Undoing" in await say(agent, "fetch", urls=[docs.url(ANSWER_PATH)], outline=True)
         assert "encryption.html" in await say(agent, "links", url=url)
         assert ANSWER_PATH in (await say(agent, "map", url=url, goal=GOAL)).splitlines()[0]
         passage = re.search(r"\bid (\w+)", await say(agent, "watch", url=url, goal=GOAL))[1]
