@@ -67,6 +67,7 @@ class Document:
         str | int, ...
     ] = ()  # an id that is no passage's anchor, its offset, the next id, ...
     reader_version: int = 0
+    permalink: str = ""  # for a file in a repository, its page at that commit on the forge
 
     def line_at(self, offset: int) -> int | None:
         """The line of the source file, from 1, that `markdown[offset]` came from. None if it is unknown."""

@@ -2,11 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from crawler.proxies import Proxies
 from crawler.urls import host_entry, host_of
 
 ROBOTS_NAME = "goalcrawl"
+
+
+@dataclass(frozen=True, slots=True)
+class SourceOptions:
+    cache: Path = Path("sources")
+    allow_folders: tuple[Path, ...] = ()  # resolved
+    allow_repositories: tuple[str, ...] = ()  # starts of URLs, each ending in a slash
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +30,7 @@ class CrawlerOptions:
     timeout_s: float = 20
     max_bytes: int = 50 << 20  # after decompression; the sitemap protocol allows as much
     browser: str | None = None  # Chromium's path; None finds it on PATH, and "" turns rendering off
+    sources: SourceOptions = field(default_factory=SourceOptions)
 
     def has_credentials(self, url: str) -> bool:
         return any(host_entry(entry) == host_of(url) for entry in self.host_headers)

@@ -16,6 +16,10 @@ class PageCache(Protocol):
         """The stored page at this URL, or the one that it redirected to."""
         return None
 
+    def get_etags(self, urls: Sequence[str]) -> Mapping[str, str]:
+        """For those of a source's files that are stored."""
+        return {}
+
     def get_document(self, url: str) -> Document | None:
         return None
 

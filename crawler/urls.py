@@ -7,6 +7,7 @@ from functools import lru_cache
 from yarl import URL
 
 from crawler.errors import CrawlError
+from crawler.sources.addresses import is_source, typed_source
 
 MAX_URL_LENGTH = 2000
 
@@ -41,18 +42,30 @@ def typed_url(text: str) -> str:
     return address
 
 
+def typed_address(text: str) -> str:
+    """As `typed_url`, but `text` may also name a path, a repository or a package."""
+    url = typed_source(text) or typed_url(text)
+    if len(url) > MAX_URL_LENGTH:
+        raise CrawlError("bad_url", f"A URL may have {MAX_URL_LENGTH} characters at most. Shorten it.")
+    return url
+
+
 def without_fragment(url: str) -> str:
     return url.partition("#")[0]
 
 
 def page_key(url: str) -> str:
-    """Host, path and query, less all that never tells two pages apart. Empty if `url` is not on the web."""
-    return _page_key(without_fragment(url))
+    """Host, path and query, less all that never tells two pages apart.
+
+    The URL of a source's file is its own key. The key is empty for anything else that is not on the web.
+    """
+    url = without_fragment(url)
+    return _page_key(url) or (url if is_source(url) else "")
 
 
 def host_of(url: str) -> str:
-    """The host in lower case, with its port unless that is the scheme's own."""
-    return page_key(url).partition("/")[0]
+    """The host in lower case, with its port unless that is the scheme's own. Empty if not on the web."""
+    return _page_key(without_fragment(url)).partition("/")[0]
 
 
 def host_entry(entry: str) -> str:
@@ -97,7 +110,7 @@ def is_asset(url: str) -> bool:
 def request_url(url: str) -> str:
     """The URL as it is requested and cited: quoted, with no fragment and no tracking parameters."""
     parsed = _parse(without_fragment(url))
-    if parsed is None or not page_key(url):
+    if parsed is None or not host_of(url):
         raise CrawlError("bad_url", f"{url[:80]!r} is not an http or https URL.", url)
     if len(page_key(url)) > MAX_URL_LENGTH:
         raise CrawlError("bad_url", f"A URL may have {MAX_URL_LENGTH} characters at most.", url)

@@ -78,7 +78,7 @@ class Client(SiteClient, SearchClient, WebhookClient):
         """Answer the goal now, and again on a schedule. `changes` tells when the answer changed."""
         from workers.tasks.watch import check
 
-        request = checked(CrawlRequest, url=url, goal=goal, **options)
+        request = checked(CrawlRequest, url=self._as_typed(url), goal=goal, **options)
         watch = manage.add(self._context, request, every, is_trusted=self._is_trusted)
         result = check(self._context, watch, self._run)
         if result.error and watch.last_run_at is None:  # a mistyped URL must not be watched for ever

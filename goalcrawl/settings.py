@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from crawler.api_client import Endpoint
-from crawler.options import CrawlerOptions
+from crawler.options import CrawlerOptions, SourceOptions
 from crawler.proxies import Proxies
 from crawler.urls import host_of
 from goalcrawl import __version__
@@ -44,6 +44,21 @@ def _networks(entries: tuple[str, ...]) -> tuple[str, ...]:
 
 def _proxies() -> Proxies:
     return Proxies.of(getproxies_environment())
+
+
+def _folders(value: Any) -> Any:
+    entries = re.split(f"[,{os.pathsep}]", value) if isinstance(value, str) else value
+    folders = [Path(text).expanduser() for entry in entries if (text := str(entry).strip())]
+    if not all(folder.is_absolute() for folder in folders):
+        raise ValueError("give whole paths, such as /srv/docs, since workers start in other folders")
+    return folders
+
+
+def _repositories(value: Any) -> Any:
+    entries = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not all(re.match(r"(?:git\+)?(?:https?|ssh|git)://[^/]", entry) for entry in entries):
+        raise ValueError("give the starts of URLs, such as https://git.example.com/team/")
+    return [f"{entry.removeprefix('git+').rstrip('/').removesuffix('.git')}/" for entry in entries]
 
 
 def _seconds(value: Any) -> float:
@@ -88,6 +103,8 @@ def _endpoint(name: str, url: str, key: SecretStr | None = None) -> Endpoint | N
 
 Hosts = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_hosts)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Folders = Annotated[tuple[Folder, ...], NoDecode, BeforeValidator(_folders)]
+Repositories = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_repositories)]
 Secret = Annotated[SecretStr | None, BeforeValidator(lambda value: value or None)]
 ServiceUrl = Annotated[str, AfterValidator(_service_url), Field(repr=False)]  # it may hold a password
 Key = Annotated[SecretStr | None, AfterValidator(_key)]
@@ -112,6 +129,8 @@ class Settings(BaseSettings):
 
     allow_private: Hosts = ()
     fake_ip_ranges: Annotated[Hosts, AfterValidator(_networks)] = ()
+    allow_folders: Folders = ()
+    allow_repositories: Repositories = ()
     ignore_robots: Hosts = ()
     host_headers: dict[str, Headers] = {}
     user_agent: str = Field(
@@ -202,6 +221,7 @@ class Settings(BaseSettings):
             timeout_s=self.timeout_seconds,
             max_bytes=int(self.max_page_mb * 2**20),
             browser=self.browser,
+            sources=SourceOptions(self.home / "sources", self.allow_folders, self.allow_repositories),
         )
         ranking = RankingOptions(
             self.models_dir,

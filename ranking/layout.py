@@ -50,7 +50,13 @@ def block(excerpt: Excerpt, *, opens_page: bool, previous: Excerpt | None = None
     )
     fragment = f"#{excerpt.anchor}" if excerpt.anchor else ""
     address = fragment if fragment and not opens_page else excerpt.url + fragment
-    place = () if is_same_section else ("%20".join(address.split()), " > ".join(_headings(excerpt)))
+    if excerpt.line:
+        address = excerpt.citation if opens_page else f":{excerpt.line}"
+    elif excerpt.citation and opens_page:
+        address = excerpt.citation + fragment
+    place = ["%20".join(address.split()), " > ".join(_headings(excerpt))]
+    if is_same_section:
+        place = place[:1] if excerpt.line else []
     lines = (
         _title_line(excerpt) if opens_page else "",
         " | ".join(filter(None, (*place, f"id {excerpt.id}", AI_FLAG if excerpt.addresses_ai else ""))),
@@ -85,8 +91,12 @@ def _title_line(excerpt: Excerpt) -> str:
     name = page_name(excerpt.title, excerpt.heading_path)
     if excerpt.note:
         return f"# {name or 'Untitled'} ({' '.join(excerpt.note.split())})"
-    is_said = _spells(f"{excerpt.url} {excerpt.anchor}", name) or _opens_with(excerpt, name)
+    is_said = _spells(_shown_address(excerpt), name) or _opens_with(excerpt, name)
     return "" if is_said else f"# {name}"
+
+
+def _shown_address(excerpt: Excerpt) -> str:
+    return excerpt.citation if excerpt.line else f"{excerpt.url} {excerpt.anchor}"
 
 
 def _headings(excerpt: Excerpt) -> list[str]:
@@ -95,7 +105,7 @@ def _headings(excerpt: Excerpt) -> list[str]:
         " ", ""
     ).isalpha():
         del labels[:-1]
-    said = f"{excerpt.url} {excerpt.anchor} {page_name(excerpt.title, excerpt.heading_path)}"
+    said = f"{_shown_address(excerpt)} {page_name(excerpt.title, excerpt.heading_path)}"
     return [each for each in labels if not (_spells(said, each) or _opens_with(excerpt, each))]
 
 

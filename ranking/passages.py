@@ -87,6 +87,8 @@ class Excerpt:
     note: str = ""
     cut_before: bool = False  # its section has text before it
     cut_after: bool = False
+    citation: str = ""  # shown in place of the URL and anchor
+    line: int | None = None
 
     @property
     def id(self) -> str:

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Label,
     Select,
     bindparam,
+    case,
     delete,
     func,
     select,
@@ -57,6 +58,13 @@ def reader_version(db: Connection, key: str) -> int | None:
     """Of the readers that made the page's current version."""
     current = select(versions.c.reader_version).join(pages, pages.c.version_id == versions.c.id)
     return db.scalar(current.where(pages.c.key == key))
+
+
+def etags(db: Connection, keys: Sequence[str], least_reader_version: int) -> dict[str, str]:
+    """Of the stored pages among these. It is empty for one that older readers made."""
+    etag = case((versions.c.reader_version >= least_reader_version, pages.c.etag), else_="")
+    current = select(pages.c.key, etag).join(versions, versions.c.id == pages.c.version_id)
+    return dict(db.execute(current.where(among(pages.c.key, keys))).all())
 
 
 def keep(

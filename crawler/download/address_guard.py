@@ -5,7 +5,7 @@ import errno
 import ipaddress
 import socket
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Self
@@ -15,7 +15,8 @@ from tldextract import TLDExtract
 from yarl import URL
 
 from crawler.errors import Skipped
-from crawler.urls import host_entry, host_of
+from crawler.sources.addresses import is_source
+from crawler.urls import host_entry, host_of, page_key
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 EVERYWHERE: tuple[Network, ...] = (ipaddress.ip_network("0.0.0.0/0"), ipaddress.ip_network("::/0"))
@@ -132,16 +133,18 @@ class AddressGuard:
     typed_hosts: frozenset[str]  # with their ports: another port may be another service
     hosts: frozenset[str]
     networks: tuple[Network, ...]
+    typed_sources: frozenset[str] = frozenset()  # paths and repositories, which open as the operator
 
     @classmethod
-    def of(cls, allow_private: Iterable[str], typed_urls: Iterable[str] = ()) -> Self:
+    def of(cls, allow_private: Iterable[str], typed_urls: Collection[str] = ()) -> Self:
         hosts, networks = set(), []
         for entry in allow_private:
             try:
                 networks.append(ipaddress.ip_network(entry, strict=False))
             except ValueError:
                 hosts.add(host_entry(entry))
-        return cls(frozenset(map(host_of, typed_urls)), frozenset(hosts), tuple(networks))
+        sources = frozenset(map(page_key, filter(is_source, typed_urls)))
+        return cls(frozenset(map(host_of, typed_urls)) - {""}, frozenset(hosts), tuple(networks), sources)
 
     def networks_for(self, url: str) -> tuple[Network, ...]:
         named = host_of(url) in self.typed_hosts or is_listed(url, self.hosts)

@@ -143,7 +143,7 @@ class Scope:
     def refusal(self, url: str) -> str | None:
         """Why the URL is left out, or None if it may be read."""
         key = page_key(url)
-        if not key or len(key) > MAX_URL_LENGTH:
+        if not host_of(url) or len(key) > MAX_URL_LENGTH:
             return "bad_url"
         if self._reach != "web" and not self.has_host(url):
             return "scope"

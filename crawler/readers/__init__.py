@@ -49,12 +49,14 @@ def read(
     return replace(document, reader_version=READER_VERSION)
 
 
-def read_file(body: bytes, path: str, url: str, deadline: float | None = None) -> Document:
+def read_file(
+    body: bytes, path: str, url: str, deadline: float | None = None, options: ReadOptions = _DEFAULTS
+) -> Document:
     """Like `read`, for a file whose name gives its type. `Document.line_at` gives the lines to cite."""
     if (kind := kind_of_file(path)) is None:
         raise _unsupported("this type of file", url)
     with time_limit(url, deadline):
-        document = _read(body, url, kind, "", ReadOptions(keep_lines=True))
+        document = _read(body, url, kind, "", replace(options, keep_lines=True))
     return replace(document, reader_version=READER_VERSION)
 
 

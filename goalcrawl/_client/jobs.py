@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
+from crawler.sources.permissions import as_operator_typed
 from goalcrawl._runtime.runtime import OnProgress, Runtime
 from goalcrawl.options import JobOptions
 from goalcrawl.settings import Settings
@@ -150,12 +151,18 @@ class JobClient:
     def _ask(self, model: type[Request], options: Any, **fields: Any) -> Result:
         job_options = {name: options.pop(name) for name in JobOptions.__annotations__ if name in options}
         no_store = options.pop("no_store", False)
+        fields |= {name: self._as_typed(fields[name]) for name in ("url", "urls") if name in fields}
         request = checked(model, **fields, **options)
         return (
             self._run_here(request, **job_options)
             if no_store
             else or_raise(self._run(request, **job_options))
         )
+
+    def _as_typed(self, urls: Any) -> Any:
+        if isinstance(urls, list | tuple):
+            return list(map(self._as_typed, urls))
+        return as_operator_typed(urls) if self._is_trusted and isinstance(urls, str) else urls
 
     @explained
     def _run(self, request: Request, **options: Unpack[JobOptions]) -> Result:

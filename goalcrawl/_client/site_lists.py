@@ -6,7 +6,7 @@ from typing import BinaryIO
 from w3lib.encoding import html_to_unicode
 
 from crawler.errors import CrawlError
-from crawler.urls import typed_url
+from crawler.urls import typed_address
 from workers.models.errors import BadRequest
 
 MAX_BYTES = 1 << 20
@@ -33,7 +33,7 @@ def read_site_list(file: BinaryIO) -> list[str]:
                 raise CrawlError(
                     "bad_url", f"{entry[:80]!r} is not one URL. Put a URL on each line, and # before notes."
                 )
-            urls.append(typed_url(entry))
+            urls.append(typed_address(entry))
         except CrawlError as error:
             raise BadRequest("bad_list", f"Line {number} of the list: {error.message}") from None
     if not urls:

@@ -118,6 +118,7 @@ class SiteClient(JobClient):
                 sites.start_roll_back(transaction, url)
                 if roll_back
                 else sites.start_index(
+                    self._context,
                     transaction,
                     url,
                     given,

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from yarl import URL
 
 from crawler.download.address_guard import AddressGuard, PrivateAddress, is_allowed
-from crawler.urls import page_key
+from crawler.urls import host_of
 from workers.models.errors import BadRequest
 
 R = TypeVar("R", bound=BaseModel)
@@ -41,7 +41,7 @@ def within_limits(request: R, max_tokens: int = MAX_TOKENS) -> R:
 
 def refuse_private(urls: Iterable[str], guard: AddressGuard) -> None:
     """Says at once what the crawler's guard would say on connecting. Names that need DNS are left to it."""
-    for url in filter(page_key, urls):
+    for url in filter(host_of, urls):
         addresses = _known_addresses(URL(url).raw_host or "")
         if addresses and not any(is_allowed(address, guard.networks_for(url)) for address in addresses):
             refused = PrivateAddress(url)

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 from anyio import CapacityLimiter, to_thread
 
 from crawler.download.address_guard import AddressGuard
+from crawler.sources.permissions import check_allowed
 from goalcrawl._client.jobs import CANCEL_WAIT_S
 from goalcrawl._server import limits
 from goalcrawl._server.auth import Role, require_operator
@@ -18,7 +19,7 @@ from goalcrawl._server.errors import TryLater
 from goalcrawl._server.schemas import Indexing, Watching
 from goalcrawl.client import Client
 from workers.jobs import lifecycle
-from workers.models.errors import GoalcrawlError
+from workers.models.errors import GoalcrawlError, translated
 from workers.models.requests import IndexRequest, Request, checked, start_urls
 from workers.models.results import Result, Watch
 
@@ -64,8 +65,11 @@ class AsyncService:
             message = f"That takes over {limits.MAX_WAIT_S} s. It goes on, so ask again shortly."
             raise GoalcrawlError("call_timeout", message) from None
 
-    def refuse_private(self, urls: Iterable[str]) -> None:
+    def refuse_private(self, urls: Sequence[str]) -> None:
         limits.refuse_private(urls, self._guard)
+        with translated():
+            for url in urls:
+                check_allowed(url, self.context.options.crawler.sources)
 
     async def run(
         self,

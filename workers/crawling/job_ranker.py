@@ -124,6 +124,7 @@ class JobRanker:
             shell,
             pages,
             verdict,
+            document_at=lambda url: self.snapshots[url].document,
             is_stored=self._is_stored,
         )
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from crawler.errors import Crashed, CrawlError, Gone
 from crawler.items import FailedItem, Item, PageItem, Visit
 from crawler.loop import in_thread
+from crawler.sources.addresses import is_source
 from crawler.urls import page_key
 from store import jobs, pages, visits
 from workers.context import Interrupted, TaskContext
@@ -51,13 +52,15 @@ class PostgresCrawlStore(VisitStore):
         self._windows = 0
 
     def save(self, items: Sequence[Item]) -> None:
+        # Only `index` makes a file searchable, since every caller may search.
+        are_current = self._are_current and not any(is_source(item.visit.url) for item in items)
         with self._context.database.begin() as db:
             checked = [
-                screened(db, item) if isinstance(item, PageItem) and self._are_current else (item, None)
+                screened(db, item) if isinstance(item, PageItem) and are_current else (item, None)
                 for item in items
             ]
             read = [item for item, _ in checked if isinstance(item, PageItem)]
-            versions = save_pages(db, read, are_current=self._are_current) if read else {}
+            versions = save_pages(db, read, are_current=are_current) if read else {}
             _mark_gone(db, items)
             rows = [
                 self._row(item, versions) | (notice.model_dump(include={"code", "message"}) if notice else {})

@@ -12,6 +12,7 @@ from crawler.errors import Abandoned
 from crawler.frontier.scope import Scope
 from crawler.items import FailedItem
 from crawler.runner import run_spider
+from crawler.sources.addresses import is_source
 from crawler.spiders.goal import GoalConfig, GoalSpider
 from crawler.spiders.url_list import UrlListSpider
 from crawler.storage import GoalStore, PageCache
@@ -21,6 +22,7 @@ from store.rows import Record
 from workers.context import TaskContext
 from workers.crawling.credentials import site_headers
 from workers.crawling.jev import Jev
+from workers.crawling.read_sources import crawl_files, read_files
 from workers.jobs.state import CrawlSummary
 from workers.models.requests import (
     CrawlRequest,
@@ -87,12 +89,19 @@ def run_crawl(
     failed: Sequence[str] = (),
 ) -> CrawlSummary:
     if isinstance(request, FetchRequest | LinksRequest):
-        listed = run_spider(UrlListSpider, config, store, start_urls(request))
+        urls = start_urls(request)
+        read_files(
+            list(filter(is_source, urls)), config, store, may_reuse=bool(getattr(request, "around", None))
+        )
+        listed = run_spider(UrlListSpider, config, store, [url for url in urls if not is_source(url)])
         if listed.unfinished:  # the caller named these, so the result must say what became of them
             store.save([FailedItem(visit, Abandoned(visit.url)) for visit in listed.unfinished])
         return CrawlSummary(stopped_because=listed.outcome.result())
+    unread_links = request.limit if isinstance(request, MapRequest) else UNREAD_LINKS
+    if is_source(request.url):
+        return crawl_files(request, config, store, unread_links)
     spider = run_spider(GoalSpider, config, store, replace(_goal_config(request, leads, jev), failed=failed))
-    unread = spider.frontier.best_unread(request.limit if isinstance(request, MapRequest) else UNREAD_LINKS)
+    unread = spider.frontier.best_unread(unread_links)
     return CrawlSummary(
         stopped_because=spider.outcome.result(),
         skipped=dict(spider.frontier.skipped),

@@ -51,7 +51,6 @@ class PostgresSiteStore(VisitStore):
 
     def set_home(self, scope: Scope) -> None:
         self._home = (scope.start_url, scope.folder)
-        self._pages_left -= 1
 
     def add(self, urls: Iterable[DiscoveredUrl]) -> None:
         self._discovered.extend(urls)
@@ -97,6 +96,8 @@ class PostgresSiteStore(VisitStore):
                 visits.skip_endless(db, linked, self._request.max_similar)
             if saved.versions:
                 transaction.enqueue("catalog", job_id, job_id)
+        if not self._is_home_saved:  # the start page was not taken from the frontier
+            self._pages_left -= len(items)
         self._is_home_saved = True
         self.pages_read += sum(isinstance(item, PageItem) for item in items)
         self._pages_left += sum(row["state"] == "skipped" and not row["is_index"] for row in rows)

@@ -6,6 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, false
 
+from crawler.sources.addresses import is_source, parse
+from crawler.sources.permissions import as_operator_typed, check_allowed
 from crawler.urls import page_key
 from store import jobs, page_changes, pruning, sites, tasks, visits
 from store.rows import Record
@@ -24,6 +26,7 @@ NO_SCHEDULER = "No worker is running, so schedules wait. Start `goalcrawl worker
 
 
 def start_index(
+    context: AppContext,
     transaction: Transaction,
     url_or_name: str,
     options: Mapping[str, Any],
@@ -37,7 +40,10 @@ def start_index(
     """Add a site or crawl it again, with its earlier options except for those given. Returns the job's id."""
     db = transaction.db
     site = sites.find(db, name=url_or_name) if url_or_name.isprintable() else None
-    url = site.request["url"] if site else checked(IndexRequest, url=url_or_name).url
+    typed = as_operator_typed(url_or_name) if is_trusted else url_or_name
+    url = site.request["url"] if site else checked(IndexRequest, url=typed).url
+    if not is_trusted:
+        check_allowed(url, context.options.crawler.sources)
     site = site or sites.find(db, key=site_key(url))
     request = checked(IndexRequest, **{**(site.request if site else {}), "max_age": 0, **options, "url": url})
     name = checked(SiteName, name=name).name if name else site.name if site else default_name(url)
@@ -136,7 +142,7 @@ def delete(db: Connection, place: SiteFilter) -> Forgotten:
 
 
 def default_name(url: str) -> str:
-    return site_key(url).rstrip("/")
+    return parse(url).name if is_source(url) else site_key(url).rstrip("/")
 
 
 def is_scheduler_running(db: Connection) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from crawler.sources.addresses import is_source
 from crawler.urls import host_of, page_key
 from store import hosts, jobs, pages, sites, tasks, visits
 from store.rows import Record
@@ -218,7 +219,7 @@ def _notice(context: AppContext, db: Connection, job: Record) -> str:
 def _first_task(db: Connection, request: Request) -> str:
     if isinstance(request, IndexRequest | QueryRequest | SearchRequest | ResearchRequest):
         return request.kind
-    if isinstance(request, CrawlRequest):
+    if isinstance(request, CrawlRequest) and not is_source(request.url):
         is_known = pages.any_stored(db, sites.under(host_of(request.url))) or pages.recall(
             db, page_key(request.url)
         )

@@ -24,7 +24,8 @@ from crawler.document import Format
 from crawler.errors import CrawlError
 from crawler.frontier.scope import Patterns
 from crawler.search.hits import MAX_HITS, MAX_QUERY_CHARS, Query, Recency
-from crawler.urls import host_of, page_key, typed_url
+from crawler.sources.addresses import typed_source
+from crawler.urls import host_of, page_key, typed_address, typed_url
 from ranking.passages import Goal
 from ranking.text.goals import MAX_PARTS
 from workers.models.durations import LONGEST, seconds_of
@@ -77,7 +78,7 @@ def _urls(texts: tuple[str, ...]) -> tuple[str, ...]:
     urls: dict[tuple[str, str], str] = {}
     for text in texts:
         try:
-            url = typed_url(text)
+            url = typed_address(text)
         except CrawlError:
             if len(texts) == 1 or "@" in text:  # it may hold a password, which must not be stored
                 raise
@@ -102,13 +103,19 @@ def _domain(text: str) -> str:
     return host_of(typed_url(text.removeprefix("*").removeprefix(".")))
 
 
+def _site(text: str) -> str:
+    """A relative path is resolved at once, since a worker runs in another folder."""
+    return (text.startswith((".", "~")) and typed_source(text)) or text
+
+
 def _several(value: Any) -> Any:
     return (value,) if isinstance(value, str) else value
 
 
 Line = Annotated[str, BeforeValidator(_printable), Field(max_length=2000)]
 Short = Annotated[str, BeforeValidator(_printable), Field(min_length=1, max_length=200)]
-Url = Annotated[Line, AfterValidator(_ours(typed_url))]
+Url = Annotated[Line, AfterValidator(_ours(typed_address))]
+SiteText = Annotated[Line, AfterValidator(_ours(_site))]
 GoalText = Annotated[Line, AfterValidator(_goal), Field(description="What you want to know")]
 Age = Annotated[
     float,
@@ -251,7 +258,7 @@ class FetchRequest(_Hinted, _Scored):
 class QueryRequest(_Hinted):
     kind: Literal["query"] = "query"
     goal: GoalText = ""
-    sites: Annotated[tuple[Line, ...], Field(max_length=100), BeforeValidator(_several)] = ()
+    sites: Annotated[tuple[SiteText, ...], Field(max_length=100), BeforeValidator(_several)] = ()
 
 
 class IndexRequest(_Request):
@@ -290,7 +297,7 @@ class ResearchRequest(_Live):
     questions: Annotated[
         tuple[QueryText, ...], Field(max_length=MAX_QUESTIONS), BeforeValidator(_several)
     ] = ()
-    sites: Annotated[tuple[Line, ...], Field(max_length=10), BeforeValidator(_several)] = ()
+    sites: Annotated[tuple[SiteText, ...], Field(max_length=10), BeforeValidator(_several)] = ()
     max_tokens: Annotated[int, Field(ge=0, le=MAX_TOKENS), AfterValidator(_budget)] = 4000
     max_pages: Annotated[int, Field(ge=1, le=1000)] = 15  # for each crawl
     max_seconds: Seconds = 120  # for finding the evidence

@@ -49,6 +49,10 @@ class Passage(Model):
     site: Occasional[str] = None
     version: Occasional[str] = None
     """Of the documentation, if the page or its URL states one."""
+    line: Occasional[int] = None
+    """Where the passage starts in its file, if the page is a text file of a folder, repository or package."""
+    permalink: Occasional[str] = None
+    """That line at the commit that was read, if the repository is on a known forge."""
 
 
 class Section(Model):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC
 from itertools import groupby
 
+from crawler.sources.addresses import citation, is_source
 from ranking import layout
 from ranking.passages import Excerpt
 from workers.models.durations import in_words
@@ -118,6 +119,8 @@ def _excerpt(passage: Passage, page: Page, names_site: bool) -> Excerpt:
         note=page_note(page, names_site=names_site),
         cut_before=passage.cut_before,
         cut_after=passage.cut_after,
+        citation=passage.permalink or (citation(page.url, passage.line) if is_source(page.url) else ""),
+        line=passage.line,
     )
 
 

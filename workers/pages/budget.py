@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
+from crawler.document import Document
+from crawler.sources.addresses import is_source, line_link
+from crawler.urls import without_fragment
 from ranking.cascade import NEXT_SECTIONS, Cascade
 from ranking.definitions import is_lookup
 from ranking.passages import Excerpt, Selection, Verdict
@@ -64,6 +67,7 @@ def with_passages(
     pages: Mapping[str, Page],
     verdict: Verdict | None = None,
     *,
+    document_at: Callable[[str], Document | None],
     is_stored: bool = True,
 ) -> Result:
     """The cascade's best passages. A result that is not finished runs no model for them.
@@ -82,6 +86,9 @@ def with_passages(
         room = room and max(room - sections * _SECTION_LINE_TOKENS, 1)
         selection = choose(min(room or _NEAR_MISS_TOKENS, _NEAR_MISS_TOKENS) if is_absent else room)
         result = _filled(shell, replace(selection, verdict=verdict or selection.verdict), pages)
+        for passage in result.passages:
+            if is_source(passage.url) and (document := document_at(without_fragment(passage.url))):
+                _cite_line(passage, document)
         if shell.is_finished:
             result.sections = [section_of(each, has_id=is_stored) for each in selection.sections[:sections]]
         return result
@@ -103,6 +110,11 @@ def _filled(shell: Result, selection: Selection, pages: Mapping[str, Page]) -> R
     if selection.verdict == "answered":
         result.links = []
     return result
+
+
+def _cite_line(passage: Passage, document: Document) -> None:
+    passage.line = document.line_at(passage.end - len(passage.text.lstrip()))
+    passage.permalink = line_link(document.permalink, passage.line) if document.permalink else None
 
 
 def _passage(excerpt: Excerpt, page: Page) -> Passage:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection
 
 from crawler.errors import CrawlError
-from crawler.urls import folder_of, page_key, typed_url
+from crawler.sources.addresses import is_source
+from crawler.urls import folder_of, page_key, typed_address
 from store import pages, sites
 from store.rows import Record
 from workers.models.errors import NotFound
@@ -25,7 +26,7 @@ class SiteFilter:
 def site_key(url: str) -> str:
     """One site, whether it is given as "/docs", "/docs/" or "/docs/start.html"."""
     key = page_key(url)
-    return folder_of(url) if _FILE_NAME.search(key) else f"{key.rstrip('/')}/"
+    return folder_of(url) if _FILE_NAME.search(key) and not is_source(url) else f"{key.rstrip('/')}/"
 
 
 def find_site(db: Connection, name_or_url: str) -> Record | None:
@@ -34,9 +35,9 @@ def find_site(db: Connection, name_or_url: str) -> Record | None:
     key = _key_of(name_or_url)
     folder = f"{key.rstrip('/')}/"
     found = sites.find(db, key=folder) or sites.find(db, folder=folder)
-    if found is None and key:
+    if found is None and key and not is_source(key):
         found = sites.find(db, key=site_key(f"http://{key}"))
-        return found if found and page_key(found.request["url"]) == key else None
+        return found if found and page_key(found.request["url"]) == key else _folder_ending(db, name_or_url)
     return found
 
 
@@ -87,9 +88,17 @@ def resolve_all(db: Connection, names_or_urls: Sequence[str]) -> ColumnElement[b
     )
 
 
+def _folder_ending(db: Connection, path: str) -> Record | None:
+    """A folder that was indexed as `docs` has its whole path as its name."""
+    names = [
+        name for name in sites.names(db) if name.startswith("/") and name.endswith(f"/{path.rstrip('/')}")
+    ]
+    return sites.find(db, name=names[0]) if len(names) == 1 else None
+
+
 def _key_of(text: str) -> str:
     try:
-        return page_key(typed_url(text))
+        return page_key(typed_address(text))
     except CrawlError:
         return ""
 

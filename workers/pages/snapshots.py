@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from crawler import items
 from crawler.document import READER_VERSION, Document, Link, Passage
+from crawler.sources.addresses import source_name
 from crawler.urls import host_of, page_key
 from ranking.passages import Candidate
 from store import pages
@@ -44,7 +45,7 @@ class PageSnapshot:
         return Page(
             url=self.url,
             title=self.document.title,
-            site=self.site or host_of(self.url),
+            site=self.site or host_of(self.url) or source_name(self.url),
             sha256=sha256(self.document.markdown),
             checked_at=self.checked_at.astimezone(UTC),
             stale=self.is_stale,
@@ -85,6 +86,10 @@ class PostgresPageCache:
         # Without validators the server sends the body, so today's readers can read the page again.
         receipt = items.ResponseInfo(*row)
         return replace(receipt, etag="", last_modified="") if is_outdated else receipt
+
+    def get_etags(self, urls: Sequence[str]) -> Mapping[str, str]:
+        with self._database.connect() as db:
+            return pages.etags(db, urls, READER_VERSION)
 
     def get_document(self, url: str) -> Document | None:
         with self._database.connect() as db:

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 from sqlalchemy import ColumnElement, Connection
 
+from crawler.document import Document
 from crawler.urls import host_of
 from ranking.cascade import Cascade, VectorSource
 from ranking.errors import RankingError
@@ -37,6 +38,7 @@ class Retrieved:
     corpus: Corpus | None = None
     pages: dict[str, Page] = field(default_factory=dict)
     version_ids: dict[str, int] = field(default_factory=dict)
+    documents: dict[str, Document] = field(default_factory=dict)  # of the pages that the trimmer has opened
     degraded: list[Problem] = field(default_factory=list)
     lacks_vectors: bool = False
 
@@ -51,6 +53,7 @@ class Retrieved:
                 return []
             snapshot = replace(PageSnapshot.of_row(row), url=url)
             self.pages[url].version = snapshot.cited.version
+            self.documents[url] = snapshot.document
             return list(unshown(snapshot.candidates(), shown))
 
         cascade = context.ranker.start(goal, corpus=self.corpus, vectors=stored_vectors(context))

@@ -5,6 +5,8 @@ from dataclasses import replace
 from crawler.frontier.scope import Scope
 from crawler.options import ThrottleState
 from crawler.runner import run_spider
+from crawler.sources.addresses import is_source
+from crawler.sources.indexing import SourceIndexer
 from crawler.spiders.site import SiteConfig, SiteSpider
 from store import visits
 from workers.context import TaskContext
@@ -31,10 +33,19 @@ def index_site(task: TaskContext, job_id: str) -> None:
     config = job_config(task, job, request)
     throttle = state.throttle or ThrottleState()
     store = PostgresSiteStore(task, job, request)
-    scope = Scope(request.url, "host" if request.whole_host else "folder", request.include, request.exclude)
-    site = SiteConfig(scope, request.max_depth, request.sitemaps)
-    spider = run_spider(SiteSpider, replace(config, throttle=throttle), store, site)
-    if (reason := spider.outcome.result()) != "max_seconds":
+    if is_source(request.url):
+        reason = SourceIndexer(config, store).run(
+            request.url, request.include, request.exclude, request.max_depth
+        )
+        resume_after_s = 0.0
+    else:
+        scope = Scope(
+            request.url, "host" if request.whole_host else "folder", request.include, request.exclude
+        )
+        site = SiteConfig(scope, request.max_depth, request.sitemaps)
+        spider = run_spider(SiteSpider, replace(config, throttle=throttle), store, site)
+        reason, resume_after_s = spider.outcome.result(), spider.resume_after_s
+    if reason != "max_seconds":
         _finish(task, job_id, reason)
         return
     stalled = 0 if store.pages_read else state.stalled_slices + bool(throttle.retries)
@@ -44,7 +55,7 @@ def index_site(task: TaskContext, job_id: str) -> None:
             visits.fail_waiting(transaction.db, job_id, "rate_limited", _GAVE_UP)
         JobState(throttle=throttle, stalled_slices=stalled).save(transaction.db, job_id)
         # To the back of the queue, so that sites take turns.
-        transaction.enqueue("index", job_id, job_id, delay_s=spider.resume_after_s)
+        transaction.enqueue("index", job_id, job_id, delay_s=resume_after_s)
 
 
 def _finish(task: TaskContext, job_id: str, reason: StopReason) -> None:

@@ -51,7 +51,12 @@ def query_store(task: TaskContext, job_id: str) -> None:
         shell.absent = confirmed(absent_from_store(goal.text, found.corpus), found.candidates)
     shown = JobState.of(job).shown or ()
     result = budget.with_passages(
-        context.ranker, found.ranked(context, goal, shown), request.max_tokens, shell, found.pages
+        context.ranker,
+        found.ranked(context, goal, shown),
+        request.max_tokens,
+        shell,
+        found.pages,
+        document_at=found.documents.get,
     )
     with context.transaction() as transaction:
         # These rows keep the cited versions for as long as the result is kept.

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from crawler.sources.addresses import source_name
 from crawler.urls import host_of, page_key
 from store import page_changes, sites, watches
 from store.rows import Record
@@ -57,7 +58,8 @@ def _site_of_job(db: Connection, job_id: str, watch_id: str | None) -> Record:
 
 def _watch_change(row: Record, folders: Sequence[Record]) -> Change:
     url = row.change["url"]
-    site = next((site.name for site in folders if page_key(url).startswith(site.folder)), host_of(url))
+    site = next((site.name for site in folders if page_key(url).startswith(site.folder)), "")
+    site = site or host_of(url) or source_name(url)
     return Change(
         id=row.id, watch_id=row.watch_id, goal=row.goal, found_at=row.found_at, site=site, **row.change
     )

@@ -1,6 +1,7 @@
 """Adding, listing and removing watches."""
 
 from crawler.items import now
+from crawler.sources.permissions import check_allowed
 from crawler.urls import page_key
 from store import watches
 from store.rows import Record
@@ -14,6 +15,8 @@ from workers.models.results import Watch
 
 def add(context: AppContext, request: CrawlRequest, every: str, *, is_trusted: bool) -> Record:
     """A second call for the same goal and page, in any spelling of its URL, updates the first watch."""
+    if not is_trusted:
+        check_allowed(request.url, context.options.crawler.sources)
     due, key = next_run(every, now()), watch_key(request)
     with context.database.connect() as db:
         same_goal = (

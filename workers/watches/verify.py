@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
+from crawler.sources.addresses import is_source, parent_url
 from crawler.urls import page_key, without_fragment
 from store import pages
 from workers.context import AppContext
@@ -20,7 +21,7 @@ from workers.watches.sections import as_markdown, find_passage, heading_key, tex
 RunJob = Callable[[Request], Result]  # submits a job and waits for it
 
 SEARCH_PAGES = 10  # read in search of a passage that has left its page
-GONE = ("http_404", "http_410")
+GONE = ("http_404", "http_410", "no_such_file")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +105,7 @@ def look_for(
             checks.append(PassageCheck(passage, problem=problem))
         else:
             start_url = snapshot.url if snapshot else urljoin(passage.url, ".")
+            start_url = parent_url(key) if is_source(key) else start_url
             checks.append(_search(context, run_job, passage, start_url))
     return checks
 

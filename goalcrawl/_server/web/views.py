@@ -8,7 +8,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from crawler.urls import page_key
+from crawler.urls import host_of
 from goalcrawl._server.errors import status_of
 from workers.models import text_form
 from workers.models.durations import in_words
@@ -44,7 +44,7 @@ def _from_now(moment: datetime) -> str:
 
 
 def _path_of(url: str) -> str:
-    if not page_key(url):
+    if not host_of(url):
         return url
     parts = urlsplit(url)
     return unquote(parts.path or "/") + (f"?{parts.query}" if parts.query else "")
@@ -58,7 +58,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(word_edits=word_edits, stops=text_form.STOPS)
-_templates.tests.update(web_url=lambda url: bool(page_key(url)))
+_templates.tests.update(web_url=lambda url: bool(host_of(url)))
 _templates.filters.update(
     counted=text_form.counted,
     from_now=_from_now,

@@ -1,0 +1,1 @@
+"""Folders, git repositories and packages as sources of page items."""
