@@ -1,4 +1,4 @@
-"""Lets a caller stop a reader. It runs on a thread that cannot be killed, so its loops ask for themselves."""
+"""Lets a caller stop a reader. It runs on a thread that cannot be killed, so its loops check the time."""
 
 import math
 import time

@@ -1,4 +1,4 @@
-"""Notices text that speaks to an AI that reads the page. It is a flag for the reader, never a filter."""
+"""Detects text that gives instructions to an AI. The result is a flag for the caller, never a filter."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Which reader a response is for."""
+"""Chooses the reader for a response or a file."""
 
 from pathlib import PurePosixPath
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Addresses as pages write them, to links that a crawler can follow."""
+"""Turns the addresses in a page into absolute links."""
 
 import re
 from urllib.parse import urljoin, urlsplit

@@ -131,5 +131,5 @@ def _nearest_break(block: Block, low: int, high: int, target: int) -> int:
 
 
 def first_heading(passages: Sequence[Passage]) -> str:
-    """What stands for the title of a page that states none."""
+    """The title of a page that states none."""
     return next((passage.heading_path[0] for passage in passages if passage.heading_path), "")

@@ -1,4 +1,4 @@
-"""Page text is data: what a person cannot see, or a terminal would obey, is taken out."""
+"""Removes invisible characters, control characters and terminal escapes from page text."""
 
 import re
 
@@ -18,8 +18,8 @@ _SUSPECT = re.compile(rf"[{_UNSEEN}{_JOINERS}{_SELECTORS}\u2028\u2029]")
 _INVISIBLE = re.compile(rf"[{_UNSEEN}]+")
 _LINE_END = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 # One joiner or selector is spelling, or part of an emoji. A run of them can only carry a message.
-_IDLE_SELECTORS = re.compile(rf"(?<=[{_SELECTORS}])[{_SELECTORS}]+")
-_IDLE_JOINERS = re.compile(rf"(?<![^\x00-\u024f{_JOINERS}])[{_JOINERS}]+")
+_EXTRA_SELECTORS = re.compile(rf"(?<=[{_SELECTORS}])[{_SELECTORS}]+")
+_EXTRA_JOINERS = re.compile(rf"(?<![^\x00-\u024f{_JOINERS}])[{_JOINERS}]+")
 
 
 def clean(text: str) -> str:
@@ -27,7 +27,7 @@ def clean(text: str) -> str:
     if (text.isascii() and text.isprintable()) or not _SUSPECT.search(text):
         return text
     text = _INVISIBLE.sub("", _LINE_END.sub("\n", _TERMINAL_ESCAPE.sub("", text)))
-    return _IDLE_SELECTORS.sub("", _IDLE_JOINERS.sub("", text))
+    return _EXTRA_SELECTORS.sub("", _EXTRA_JOINERS.sub("", text))
 
 
 def one_line(text: str) -> str:

@@ -37,6 +37,14 @@ def listing(page: Page, pre: Element) -> str:
     return _LEADING_BLANK_LINES.sub("", clean(text).replace("\xa0", " ").rstrip())
 
 
+def editor_source(page: Page, pre: Element) -> str:
+    """A listing that shows nothing may keep its code hidden, for a script to load into a live editor."""
+    for inner in islice(pre.iterdescendants("code", "span", "textarea"), 3):
+        if page.roles.get(inner) == SKIP and not len(inner) and "\n" in (text := (inner.text or "").strip()):
+            return "" if "".join(text.split()).isdigit() else clean(text)  # or it is only line numbers
+    return ""
+
+
 def _gather_lines(page: Page, element: Element, parts: list[str]) -> None:
     """For highlighters that end a line with an element in place of a line end."""
     check_time()
@@ -90,6 +98,8 @@ def is_listing(page: Page, element: Element) -> bool:
     if next(element.iter("pre", "table", "svg", *HEADINGS), None) is not None:
         return False
     looks = f"{element.get('class')} {element.get('style')}"
+    if "fragment" in looks:  # Doxygen's listing, or a step of a slide
+        return len(element) > 0 and element[0].get("class") == "line"
     if element.tag != "code" and "pre-wrap" in looks and "mono" not in looks:
         return False
     if (

@@ -1,4 +1,4 @@
-"""Tells a page's main content from the site's chrome."""
+"""Separates a page's main content from the site's chrome: menus, headers and footers."""
 
 from functools import cache
 from itertools import islice
@@ -9,7 +9,7 @@ from crawler.readers.html.idioms import ARTICLE, CHROME, CONTENTS, HERO, MAIN, S
 from crawler.readers.html.page import Page
 from crawler.readers.html.tree import HEADINGS, Element, is_in_sentence
 
-MAIN_SHARE = 0.25  # of the text left on the page, for <main> to be believed
+MAIN_SHARE = 0.25  # of the text left on the page, for <main> to count as the content
 ARTICLE_SHARE = 0.8  # of the main text, for an article to stand for all of it
 WRAPPER_SHARE = 0.5  # of the page's prose: what holds more is no sidebar, whatever its name
 LINK_SHARE = 0.5
@@ -44,7 +44,10 @@ def _is_within(element: Element, outer: Element) -> bool:
 
 def _size(page: Page, element: Element) -> int:
     check_time()
-    text = page.text(element)
+    return _count(page.text(element))
+
+
+def _count(text: str) -> int:
     return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
 
 
@@ -65,7 +68,7 @@ def _largest(page: Page, outer: Element, role: str, share: float) -> Element:
 
 
 class _Judge:
-    """Decides by what a region holds whether its name is to be believed."""
+    """Decides from a region's content whether it is the chrome that its name suggests."""
 
     def __init__(self, page: Page, body: Element) -> None:
         self._page = page
@@ -121,7 +124,7 @@ class _Judge:
 
     def _measure_once(self, element: Element) -> tuple[int, int]:
         """Characters outside links, and inside them."""
-        linked = sum(_size(self._page, link) for link in element.iter("a") if link.get("href"))
+        linked = _count("".join([self._page.text(link) for link in element.iter("a") if link.get("href")]))
         return max(0, _size(self._page, element) - linked), linked
 
     def _stays_on_page(self, element: Element) -> bool:

@@ -1,4 +1,4 @@
-"""What a page says of itself."""
+"""A page's metadata: title, language, base URL, refresh, scripts and related links."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from crawler.readers.text import one_line, shorten
 
 MAX_VALUE_CHARS = 500
 MAX_BASE_CHARS = 2_000  # it is repeated in every link
-MAX_REFRESH_DELAY_S = 30  # a page that waits longer means to be read
+MAX_REFRESH_DELAY_S = 30  # a page that waits longer is meant to be read
 _VERSIONS = ("docusaurus_version", "readthedocs-version-slug", "docsearch:version")
 _REFRESH = re.compile(
     r"""\s*(\d{1,9})[\d.]*[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.IGNORECASE

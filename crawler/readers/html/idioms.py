@@ -1,4 +1,4 @@
-"""What generators mean by their tags, class names and attributes."""
+"""The roles that documentation generators' tags, class names and attributes stand for."""
 
 import re
 from functools import lru_cache
@@ -118,9 +118,11 @@ _CLASS_ROLES = (
     (_whole("starlight-aside custom-block hint footnote-list sidebar-title"), NOTE),
     (_whole("tabs tabbed-labels nav-tabs"), TABS),
     (_whole("badge stab classifier"), BADGE),
+    (_whole(r"mem-(?:templ-)?item-(?:left|right) memname paramtype paramname"), CELL),  # Doxygen
+    (_whole("headertitle"), HEADING),
     (_whole("den denominator"), DENOMINATOR),
     (_whole("tooltip-?(?:text|content)"), GLOSS),
-    (_whole("code-?block whitespace-pre(?:-wrap)? cm-content mermaid tsd-signature"), LISTING),
+    (_whole("code-?block whitespace-pre(?:-wrap)? cm-content mermaid tsd-signature fragment"), LISTING),
     (_whole(r"hero(?:-banner|-section)? vp-hero jumbotron"), HERO),
     (_part("toc table-of-contents on-this-page localtoc tsd-index-group"), CONTENTS),
     (
@@ -171,5 +173,7 @@ def style_role(style: str) -> str:
 
 
 def id_role(name: str) -> str:
+    if name.lower() in ("toc", "table-of-contents"):
+        return CONTENTS
     found = _ID_ROLES.fullmatch(name)
     return "" if found is None else SUSPECT if found["chrome"] else ARTICLE

@@ -91,8 +91,8 @@ class Page:
         parts = [element.text or ""]
         for child in element:
             if self.roles.get(child) != SKIP:
-                opening, closing = self.marks.get(child, ("", ""))
-                parts.append(opening + self.text(child) + closing)
+                marks = self.marks.get(child)
+                parts.append(self.text(child).join(marks) if marks else self.text(child))
             parts.append(child.tail or "")
         return "".join(parts)
 

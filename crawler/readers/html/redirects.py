@@ -6,7 +6,7 @@ from crawler.readers.html.head import Head
 from crawler.readers.html.shells import EMPTY_CHARS, has_mount_point, is_thin, programs
 from crawler.readers.html.tree import Element
 
-MAX_SCRIPT_CHARS = 5_000  # a longer one is an application, which moves about for reasons of its own
+MAX_SCRIPT_CHARS = 5_000  # a longer one is an application, which sets `location` for its own navigation
 
 # The target must be a whole literal. Only the visitor's own query and fragment may be added to it.
 _ASSIGNMENT = re.compile(

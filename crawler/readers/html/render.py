@@ -86,7 +86,7 @@ class Renderer(SectionRenderer):
         self.out.items.pop()
 
     def listing(self, element: Element) -> None:
-        self._write_code(code.listing(self.page, element), element)
+        self._write_code(code.listing(self.page, element) or code.editor_source(self.page, element), element)
 
     def _write_code(self, text: str, element: Element) -> None:
         if self._flat:

@@ -15,7 +15,7 @@ MAX_NOTICE_CHARS = 400  # most <noscript>s ask for JavaScript, but a longer one 
 
 REGIONS = frozenset((CHROME, idioms.SUSPECT, idioms.CONTENTS, MAIN, idioms.ARTICLE, idioms.HERO))
 _NEVER_REGIONS = frozenset(("pre", "code", "dt", "dd", "em", "strong", *HEADINGS))
-_REGIONS_BY_ID = frozenset(("div", "td", "table", "ul"))
+_REGIONS_BY_ID = frozenset(("div", "td", "table", "ul", "details"))
 _PERMALINK_WORDS = ("link to", "permalink", "section titled", "source")
 _PERMALINK_MARKS = ("#", "¶", "§", "🔗", "⚓", "⚓︎")
 _GENERIC = ("div", "span")
@@ -106,6 +106,8 @@ def _fits(element: Element, tag: str, named: str, role: str) -> bool:
         return is_number and next(element.iterancestors("pre", "code"), None) is not None
     if named == idioms.LISTING:
         return tag in ("div", "code") and not role
+    if named == idioms.CELL and tag == "td":
+        return True
     if named in (idioms.TABLE, idioms.ROW, idioms.CELL, idioms.GLOSS, idioms.DENOMINATOR):
         return tag in _GENERIC
     if named == BADGE:

@@ -94,7 +94,9 @@ class SectionRenderer(MediaRenderer):
             self._skip_permalinks(element)
             if text := self._line(element):
                 tag = element.tag if element.tag in HEADINGS else f"h{element.get('aria-level')}"
-                self._open_section(element, text, int(tag[1]) if tag in HEADINGS else 2)
+                self._open_section(
+                    element, text, int(tag[1]) if tag in HEADINGS else 1 + bool(self.out.section.path)
+                )
         while self._floats:
             self.block(self._floats.pop(0))
 

@@ -9,7 +9,7 @@ MAX_WRAPPERS = 3  # around a bar, before the level at which its panels follow it
 
 
 def labelled_panels(bar: Element) -> dict[Element, Element]:
-    """Each panel's label. Empty unless they pair off, as they do not where panels load on a click."""
+    """Each panel's label. Empty if their counts differ, as they do where panels load on a click."""
     labels = [inner for inner in islice(bar.iter(), 20 * MAX_TABS) if inner.get("role") == "tab"]
     if labels:
         panels = _aria_panels(bar)

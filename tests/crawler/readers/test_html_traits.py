@@ -45,6 +45,9 @@ INLINE = [
     ),
     ("<h3><code class=tsd-tag>Optional</code><span>size</span></h3>", "### `Optional` size"),
     ("<div role=heading aria-level=3>A</div><div role=list><div role=listitem>b", "### A\n\n- b"),
+    ("<table><tr><td class=memItemLeft>int<td class=memItemRight>fire()</table>", "int fire()"),
+    ("<div class=headertitle>A</div><details id=toc><a href=#b>Next</a></details>", "# A"),
+    ("<p>Hot.<p>Was this page helpful?<p>Back to top ↑", "Hot."),
     ("<ol><li value=7>a<li>b</ol>", "7. a\n8. b"),
     (
         "<ul><li><input type=checkbox disabled checked>a<li><i class='fa fa-times'></i>b</ul>",
@@ -91,6 +94,8 @@ def test_markup_keeps_its_meaning(html, markdown):
     "html",
     [
         "<div><code style='white-space: pre'>a:\n  b@1</code></div>",
+        "<div class=fragment><div class=line>a:</div>\n<div class=line>  b@1</div>\n</div>",
+        "<pre><div><span style=display:none>a:\n  b@1</span><div class=editor></div></div></pre>",
         "<div><code>a:\n  b@1</code></div>",
         "<div class=code-block>\n <div>a:</div>\n <div>&nbsp; b@1</div>\n</div>",
         "<pre><span style='user-select:none'>1</span>a:\n<span class=select-none>2</span>  b@1</pre>",
