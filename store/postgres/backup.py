@@ -15,15 +15,15 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 from sqlalchemy import Connection, func, select, text
 
-from store import remote_tables, tasks
+from store import remote_tables, tasks  # noqa: F401 (it adds to `metadata`)
 from store.database import Database, revision_of
 from store.errors import StoreError
 from store.postgres.embedded import MAJOR_VERSION
 from store.postgres.os_user import Account
-from store.tables import REVISION
+from store.tables import REVISION, metadata
 
 _REVISION_TABLE = "goalcrawl_revision"
-_TABLES = (_REVISION_TABLE, *remote_tables.metadata.tables)
+_TABLES = (_REVISION_TABLE, *metadata.tables)
 _TRANSIENT_TABLES = ("workers", "hosts", "host_slots")  # their rows describe running processes
 
 _COPY = re.compile(rb"COPY .* FROM stdin;\n")
