@@ -16,6 +16,8 @@ S = TypeVar("S", bound=PageSpider)
 
 # Every failure reaches the caller as a result, so Scrapy need not print it too.
 logging.getLogger("scrapy").addHandler(logging.NullHandler())
+# `run_spider` raises these errors again, and Scrapy would log each with the whole page.
+logging.getLogger("scrapy.core.scraper").setLevel(logging.CRITICAL)
 
 
 def run_spider(

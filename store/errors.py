@@ -9,6 +9,10 @@ class StoreError(Exception):
         self.code = code
         self.message = message
 
+    def __reduce__(self) -> tuple[type["StoreError"], tuple[str, str]]:
+        """Celery replaces an error that cannot be pickled, and then logs it as unexpected."""
+        return type(self), (self.code, self.message)
+
     @property
     def is_transient(self) -> bool:
         return self.code == "store_unavailable"

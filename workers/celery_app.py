@@ -10,6 +10,7 @@ from typing import Any
 from celery import Celery, bootsteps, signals
 from celery.utils.nodenames import host_format
 from kombu.exceptions import OperationalError
+from kombu.transport.redis import Channel
 from redis import RedisError
 
 from store import tasks
@@ -44,6 +45,7 @@ def create_app(context: AppContext, start_worker: Callable[[Sequence[str]], Work
         worker_concurrency=sum(queue.threads for queue in QUEUES.values()) + _SPARE_THREADS,
         # Messages are acknowledged on receipt and answered at once: leases, not redelivery, recover work.
         worker_prefetch_multiplier=0,
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # no effect, but it ends a warning
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
         broker_use_ssl=_VERIFIED_TLS if url.startswith("rediss://") else None,
@@ -57,6 +59,9 @@ def create_app(context: AppContext, start_worker: Callable[[Sequence[str]], Work
     class StartWorker(bootsteps.StartStopStep):  # type: ignore[misc]
         def start(self, parent: Any) -> None:
             nonlocal worker
+            # The sweep resends what is lost. kombu's own attempt to put messages back, on a connection
+            # that has just broken, raises an error that ends the worker.
+            Channel.do_restore = False
             worker = start_worker([name for name in QUEUES if name in app.amqp.queues.consume_from])
             signals.worker_shutting_down.connect(lambda **_: worker.interrupt(), weak=False)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from redis import StrictRedis
 
 from store.postgres.embedded import EmbeddedPostgres
 from tests.conftest import remove_home
@@ -142,9 +143,14 @@ def test_a_batch_outlives_kill_9_an_empty_redis_and_repeated_messages(
 
 
 def test_work_goes_on_while_redis_is_down(client, cluster, docs, redis, caplog):
+    # The worker holds this message unacknowledged when the connection breaks.
+    client._runtime.celery.app.send_task("goalcrawl.drain", ["crawl"], queue="crawl", countdown=600)
+    with StrictRedis(port=redis.port) as server:
+        until(lambda: server.hlen("unacked"))
     redis.kill()
     assert ANSWER in client.fetch(docs.url(ANSWER_PATH), GOAL).passages[0].text
     assert "Redis is out of reach" in caplog.text
+    assert "Unrecoverable" not in cluster["crawl"].log.read_text()
 
 
 @pytest.fixture
