@@ -1,7 +1,7 @@
 """Re-crawls sites through seeded faults, and compares the store with that of an undisturbed run.
 
 In each round every site is crawled again. A site either has a fault, or has published some changes.
-Meanwhile workers are killed or paused, and Redis and Postgres restart. The undisturbed run then repeats the
-rounds with the same changes and no fault. After each round the two stores must hold the same pages,
-passages, vectors, page changes and watch reports, and only the sites with a fault may be marked unhealthy.
+Meanwhile workers are killed or paused, and Redis and Postgres restart. A second cluster then crawls the same
+sites with no fault. After each round the two stores must hold the same pages, passages, vectors, page changes
+and watch reports, and only the sites with a fault may be marked unhealthy.
 """

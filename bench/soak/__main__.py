@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,9 @@ from bench.soak.cluster import Cluster, cluster
 from bench.soak.sites import FAULTS as SITE_FAULTS
 from bench.soak.sites import GOAL, WATCHED_PATH, ChangingSite
 
-SITES = 8
-WATCHES = 3
-FAULTY_SITES = 4  # in each round, and as many process faults at most
+SITES = 10
+WATCHES = 2
+FAULTS_PER_ROUND = 5  # of sites, and at most as many of processes
 STUCK_AFTER_S = 300
 
 # What a query can find, and what is reported. Ids and times differ between runs, and are left out.
@@ -29,18 +28,12 @@ CONTENTS = {
     "passage": "SELECT key, ordinal, md5(text) FROM passages JOIN pages ON pages.id = page_id",
     "posting": "SELECT key, ordinal, md5(terms::text) FROM postings JOIN pages ON pages.id = page_id",
     "vector": "SELECT key, ordinal, md5(signs::text) FROM sketches JOIN pages ON pages.id = page_id",
+    "page change": """SELECT key, kind, sha256 FROM page_changes
+        JOIN pages ON pages.id = page_id LEFT JOIN versions ON versions.id = new_version_id""",
     "watch report": "SELECT change ->> 'url', change ->> 'kind', change ->> 'diff' FROM changes",
 }
 
 Snapshot = Counter[tuple[Any, ...]]
-
-
-@dataclass
-class Round:
-    site_faults: dict[str, str]  # by the site's name
-    process_faults: list[str] = field(default_factory=list)
-    snapshot: Snapshot = field(default_factory=Counter)
-    problems: list[str] = field(default_factory=list)
 
 
 def start_crawls(running: Cluster, sites: list[ChangingSite]) -> None:
@@ -59,8 +52,6 @@ def finish_crawls(running: Cluster) -> Snapshot:
 
 
 def set_up(running: Cluster, sites: list[ChangingSite]) -> None:
-    for site in sites:
-        site.reset()
     start_crawls(running, sites)
     finish_crawls(running)
     for site in sites[:WATCHES]:
@@ -74,49 +65,54 @@ def wrong_states(running: Cluster, faulty: dict[str, str]) -> Iterator[str]:
             yield f"{site.name} had {fault}, and is {site.state} with a {site.status} crawl. {site.cause}"
 
 
-def disturbed_rounds(running: Cluster, sites: list[ChangingSite], faults: int, seed: int) -> Iterator[Round]:
-    """Half of the faults are the sites'. A process fault counts only if it comes while there is work."""
-    site_rng, rng = random.Random(seed), random.Random(seed + 1)
-    site_faults_left = faults // 2
-    process_faults = rng.choices(PROCESS_FAULTS, weights=(3, 3, 2, 1, 1), k=faults - site_faults_left)
-    while site_faults_left or process_faults:
-        faulty = site_rng.sample(sites, min(FAULTY_SITES, site_faults_left))
-        site_faults_left -= len(faulty)
-        this = Round({})
-        for site in sites:
-            if site in faulty:
-                fault, spared = site_rng.choice([*SITE_FAULTS]), site_rng.choice([0, 0, 1, 3])
-                site.set_fault(fault, spared)
-                this.site_faults[site.name] = f"{fault} after {spared} pages"
-            else:
-                site.set_fault(None)
-                site.publish()
-        start_crawls(running, sites)
-        while process_faults and len(this.process_faults) < FAULTY_SITES:
-            time.sleep(rng.uniform(0.2, 3))
-            if not running.open_work():
-                break
-            if running.inject(process_faults[-1], rng):
-                this.process_faults.append(process_faults.pop())
-        this.snapshot = finish_crawls(running)
-        this.problems += wrong_states(running, this.site_faults)
-        yield this
+def prepare_sites(sites: list[ChangingSite], count: int, rng: random.Random) -> dict[str, str]:
+    """Give `count` sites a fault, and have the others publish changes. Returns the faults by site."""
+    faults = {site.name: rng.choice([*SITE_FAULTS]) for site in rng.sample(sites, count)}
+    for site in sites:
+        if site.name in faults:
+            site.set_fault(faults[site.name], spared=rng.choice([0, 0, 1, 3]))
+        else:
+            site.publish()
+    return faults
 
 
-def compare(running: Cluster, sites: list[ChangingSite], rounds: list[Round]) -> None:
-    """A difference is reported in the round in which it first appears."""
-    known: set[str] = set()
-    for this in rounds:
+def disturb(running: Cluster, planned: list[str], rng: random.Random) -> Iterator[str]:
+    """Takes the next faults from `planned`. One counts only if it comes while there is work."""
+    for _ in range(FAULTS_PER_ROUND):
+        time.sleep(rng.uniform(0.2, 3))
+        if not planned or not running.open_work():
+            return
+        if running.inject(planned[-1], rng):
+            yield planned.pop()
+
+
+def soak(disturbed: Cluster, calm: Cluster, sites: list[ChangingSite], total: int, seed: int) -> int:
+    """Half of the faults are the sites'. Returns the number of differences, each counted once."""
+    site_rng, process_rng = random.Random(f"sites {seed}"), random.Random(f"processes {seed}")
+    planned = process_rng.choices(PROCESS_FAULTS, weights=(3, 3, 2, 1, 1), k=total // 2)
+    site_faults_left, injected, known, problems = total - len(planned), Counter[str](), set[str](), 0
+    while site_faults_left or planned:
+        site_faults = prepare_sites(sites, min(FAULTS_PER_ROUND, site_faults_left), site_rng)
+        site_faults_left -= len(site_faults)
+        start_crawls(disturbed, sites)
+        process_faults = list(disturb(disturbed, planned, process_rng))
+        found = finish_crawls(disturbed)
+        injected.update([*site_faults.values(), *process_faults])
+
         for site in sites:
-            if site.name not in this.site_faults:
-                site.publish()
-        start_crawls(running, sites)
-        expected = finish_crawls(running)
-        differences = {f"missing {row}" for row in expected - this.snapshot}
-        differences |= {f"extra {row}" for row in this.snapshot - expected}
-        this.problems += sorted(differences - known)
-        this.problems += (f"undisturbed, {problem}" for problem in wrong_states(running, {}))
-        known = differences
+            site.set_fault(None)
+        start_crawls(calm, sites)
+        expected = finish_crawls(calm)
+
+        differences = {f"missing {row}" for row in expected - found} | {
+            f"extra {row}" for row in found - expected
+        }
+        new = [*sorted(differences - known), *wrong_states(disturbed, site_faults), *wrong_states(calm, {})]
+        known, problems = differences, problems + len(new)
+        summary = f"{injected.total()} faults, {expected.total():,} rows. {site_faults} {process_faults}"
+        print(summary, *new, sep="\n  ", flush=True)
+    print(", ".join(f"{fault}: {count}" for fault, count in sorted(injected.items())))
+    return problems
 
 
 def main() -> None:
@@ -125,29 +121,17 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="fixes the faults, but not what each interrupts")
     parser.add_argument("--log", type=Path, help="where to keep the disturbed workers' log")
     args = parser.parse_args()
-    started, rounds = time.monotonic(), []
+    started = time.monotonic()
     with ExitStack() as cleanup:
         sites = [cleanup.enter_context(closing(ChangingSite(f"site{n}", args.seed))) for n in range(SITES)]
-        print(*(f"{site.name} is {site.url()}" for site in sites), sep=", ")
-        with cluster() as running, ExitStack() as keeping:
-            if args.log:
-                keeping.callback(shutil.copy, running.log, args.log)
+        print(*(f"{site.name} is {site.url()}" for site in sites), sep=", ", flush=True)
+        disturbed, calm = (cleanup.enter_context(cluster(workers)) for workers in (2, 1))
+        if args.log:
+            cleanup.callback(shutil.copy, disturbed.log, args.log)
+        for running in (disturbed, calm):
             set_up(running, sites)
-            for this in disturbed_rounds(running, sites, args.faults, args.seed):
-                rounds.append(this)
-                print(f"Round {len(rounds)}: {this.site_faults}; {this.process_faults}", flush=True)
-        with cluster(workers=1) as running:
-            set_up(running, sites)
-            compare(running, sites, rounds)
-
-    problems = [f"Round {n}: {problem}" for n, this in enumerate(rounds, 1) for problem in this.problems]
-    site_faults = [fault.partition(" after")[0] for this in rounds for fault in this.site_faults.values()]
-    counts = Counter(site_faults + [fault for this in rounds for fault in this.process_faults])
-    print(*problems, ", ".join(f"{fault}: {count}" for fault, count in sorted(counts.items())), sep="\n")
-    print(
-        f"{counts.total()} faults in {len(rounds)} rounds and {time.monotonic() - started:.0f} s: "
-        f"{len(problems)} differences among {sum(this.snapshot.total() for this in rounds):,} rows, no stuck job"
-    )
+        problems = soak(disturbed, calm, sites, args.faults, args.seed)
+    print(f"{args.faults} faults in {time.monotonic() - started:.0f} s: {problems} differences, no stuck job")
     sys.exit(bool(problems))
 
 

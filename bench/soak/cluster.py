@@ -19,7 +19,6 @@ from store.postgres.embedded import EmbeddedPostgres
 from store.tasks import LEASE
 from tests.support.processes import Redis, until
 
-WORKERS = 2
 FAULTS = ("worker killed", "worker paused", "Redis killed", "Postgres restarted", "Postgres crashed")
 
 
@@ -99,6 +98,6 @@ class Cluster:
 
 
 @contextmanager
-def cluster(workers: int = WORKERS) -> Iterator[Cluster]:
+def cluster(workers: int) -> Iterator[Cluster]:
     with empty_home() as home, ExitStack() as cleanup:
         yield Cluster(home, cleanup, workers)

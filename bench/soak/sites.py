@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tests.support.site import Reply, Site, html, redirect
 
-PAGES = 20
+PAGES = 12
 GOAL = "How long are deleted snapshots kept?"
 WATCHED_PATH = "/docs/trash.html"
 
@@ -52,16 +52,10 @@ FAULTS = {
 
 class ChangingSite:
     def __init__(self, name: str, seed: int) -> None:
-        self.name, self._seed = name, f"{seed} {name}"
         self._server = Site()
         self._server.fallback, self._server.latency_s = self._reply, 0.1
-        self.url = self._server.url
-        self.close = self._server.close
-        self.reset()
-
-    def reset(self) -> None:
-        """Back to the first edition, from which the same editions follow."""
-        self._random = random.Random(self._seed)
+        self.name, self.url, self.close = name, self._server.url, self._server.close
+        self._random = random.Random(f"{seed} {name}")
         self._texts = {f"page-{number}.html": self._text() for number in range(PAGES)}
         self._unlinked: set[str] = set()
         self._edition, self._days = 0, 14
