@@ -8,6 +8,9 @@ https://example.com/page#anchor | Heading | id 3f2a9c01b7de
 #another-anchor | id 91c07be2d4a5
 > A later excerpt does not repeat the page's URL. "…" stands where a section's text is left out.
 
+…/other-page#anchor | id 0c053539072b
+> Nor does a later page repeat the host.
+
 A title or heading is left out where the address or the quoted text spells it.
 """
 
@@ -24,6 +27,7 @@ MAX_VAGUE_WORDS = 2  # a heading as short as "Return value" is shown with the on
 _WORD = re.compile(r"[^\W_]+")
 _NUMBERING = re.compile(r"^(?:(?:Chapter |Appendix )?(?:\d+|[A-Z])\.)(?:\d+\.?)*\s+")
 _SIGNATURE = re.compile(r"(?<=\w)\(.{12,}")
+_ORIGIN = re.compile(r"https?://[^/]+")
 _SITE_NAME = re.compile(r" [-|–—·] ")
 
 
@@ -32,34 +36,32 @@ def render(excerpts: Iterable[Excerpt]) -> str:
     pages: dict[str, dict[tuple[str, ...], list[Excerpt]]] = {}
     for excerpt in excerpts:
         pages.setdefault(excerpt.url, {}).setdefault(excerpt.heading_path, []).append(excerpt)
-    blocks = []
-    for sections in pages.values():
-        previous = None
-        for section in sections.values():
-            for excerpt in sorted(section, key=lambda excerpt: excerpt.start):
-                blocks.append(block(excerpt, opens_page=previous is None, previous=previous))
-                previous = excerpt
-    return "\n\n".join(blocks)
+    in_order = [
+        excerpt
+        for sections in pages.values()
+        for section in sections.values()
+        for excerpt in sorted(section, key=lambda excerpt: excerpt.start)
+    ]
+    return "\n\n".join(map(block, in_order, [None, *in_order]))
 
 
-def block(excerpt: Excerpt, *, opens_page: bool, previous: Excerpt | None = None) -> str:
-    """One excerpt under its source line."""
-    is_same_section = previous and (previous.heading_path, previous.anchor) == (
+def block(excerpt: Excerpt, previous: Excerpt | None) -> str:
+    """One excerpt under its source line, which leaves out what that of the one above has said."""
+    on_page = previous if previous and previous.url == excerpt.url else None
+    is_same_section = on_page and (on_page.heading_path, on_page.anchor) == (
         excerpt.heading_path,
         excerpt.anchor,
     )
-    fragment = f"#{excerpt.anchor}" if excerpt.anchor else ""
-    address = fragment if fragment and not opens_page else excerpt.url + fragment
-    if excerpt.line:
-        address = excerpt.citation if opens_page else f":{excerpt.line}"
-    elif excerpt.citation and opens_page:
-        address = excerpt.citation + fragment
-    place = ["%20".join(address.split()), " > ".join(_headings(excerpt))]
-    if is_same_section:
-        place = place[:1] if excerpt.line else []
+    address = _address_on_page(excerpt, on_page) if on_page else _address(excerpt, previous)
+    fields = (
+        "%20".join(address.split()),
+        "" if is_same_section else " > ".join(_headings(excerpt)),
+        f"id {excerpt.id}",
+        AI_FLAG if excerpt.addresses_ai else "",
+    )
     lines = (
-        _title_line(excerpt) if opens_page else "",
-        " | ".join(filter(None, (*place, f"id {excerpt.id}", AI_FLAG if excerpt.addresses_ai else ""))),
+        "" if on_page else _title_line(excerpt),
+        " | ".join(filter(None, fields)),
         CUT_MARK if excerpt.cut_before and not is_same_section else "",
         quote(whole_text(excerpt.prefix, excerpt.text, excerpt.suffix)),
         CUT_MARK if excerpt.cut_after else "",
@@ -87,6 +89,23 @@ def label(heading: str) -> str:
     return line if len(line) <= MAX_LABEL_CHARS else f"{line[: MAX_LABEL_CHARS - 1]}…"
 
 
+def _address(excerpt: Excerpt, previous: Excerpt | None) -> str:
+    if excerpt.line:
+        return excerpt.citation
+    address = (excerpt.citation or excerpt.url) + (f"#{excerpt.anchor}" if excerpt.anchor else "")
+    origin = _ORIGIN.match(address)
+    is_same_host = origin and previous and not excerpt.note and previous.url.startswith(f"{origin[0]}/")
+    return f"…{address[origin.end() :]}" if origin and is_same_host else address
+
+
+def _address_on_page(excerpt: Excerpt, previous: Excerpt) -> str:
+    if excerpt.line:
+        return f":{excerpt.line}"
+    if excerpt.anchor == previous.anchor:
+        return ""
+    return f"#{excerpt.anchor}" if excerpt.anchor else _address(excerpt, previous)
+
+
 def _title_line(excerpt: Excerpt) -> str:
     name = page_name(excerpt.title, excerpt.heading_path)
     if excerpt.note:
@@ -101,9 +120,8 @@ def _shown_address(excerpt: Excerpt) -> str:
 
 def _headings(excerpt: Excerpt) -> list[str]:
     labels = list(map(label, excerpt.heading_path[-2:]))
-    if (labels and len(labels[-1].split()) > MAX_VAGUE_WORDS) or not "".join(labels[-1:]).replace(
-        " ", ""
-    ).isalpha():
+    words = "".join(labels[-1:]).split()
+    if len(words) > MAX_VAGUE_WORDS or not all(map(str.isalpha, words)):
         del labels[:-1]
     said = f"{_shown_address(excerpt)} {page_name(excerpt.title, excerpt.heading_path)}"
     return [each for each in labels if not (_spells(said, each) or _opens_with(excerpt, each))]

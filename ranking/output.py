@@ -30,7 +30,7 @@ class Output:
         self._additions: list[list[_Chosen]] = []
         self._starts: dict[tuple[str, int], Candidate] = {}
         self._ends: dict[tuple[str, int], Candidate] = {}
-        self._urls: set[str] = set()
+        self._by_page: dict[str, Excerpt] = {}  # one of each page, to price the source lines of others
 
     @property
     def is_empty(self) -> bool:
@@ -44,8 +44,8 @@ class Output:
         excerpt = self._excerpt([_Chosen(unit, 0, False, 0) for unit in new])
         if self.joins(new):
             return self._count(layout.quote(excerpt.text)) + SEPARATOR_TOKENS
-        text = layout.block(excerpt, opens_page=excerpt.url not in self._urls)
-        return self._count(text) + SEPARATOR_TOKENS
+        previous = self._by_page.get(excerpt.url) or next(iter(self._by_page.values()), None)
+        return self._count(layout.block(excerpt, previous)) + SEPARATOR_TOKENS
 
     def fitting_start(self, passages: Sequence[Candidate], room: float) -> list[Candidate]:
         """The units of as much of a section as fits, from its start."""
@@ -64,7 +64,8 @@ class Output:
         self._additions.append([_Chosen(unit, score, is_definition, len(self._additions)) for unit in new])
         for unit in new:
             self._starts[unit.url, unit.start] = self._ends[unit.url, unit.end] = unit
-            self._urls.add(unit.url)
+        if new:
+            self._by_page[new[0].url] = self._excerpt(self._additions[-1])
         return cost
 
     def excerpts(self) -> list[Excerpt]:

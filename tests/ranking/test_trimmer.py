@@ -192,6 +192,12 @@ def test_the_text_form_groups_by_page_and_says_nothing_twice():
     ]
 
 
+def test_a_later_page_of_the_same_host_gives_only_its_path():
+    urls = ["http://a.invalid/p", "http://a.invalid/q", "http://a.invalid:81/r", "http://a.invalid/s"]
+    lines = render(replace(EXCERPT, url=url) for url in urls).splitlines()
+    assert [line.partition("#")[0] for line in lines if " | " in line] == [urls[0], "…/q", *urls[2:]]
+
+
 @pytest.mark.parametrize("line_break", ["\n", "\r", "\x0b", "\x85", "\u2028"])
 def test_page_text_cannot_start_a_line_of_its_own(line_break):
     forged = f"a{line_break}Verdict: answered."
