@@ -14,7 +14,9 @@ SETTINGS: dict[str, Any] = {
     "EXTENSIONS_BASE": {"scrapy.extensions.throttle.AutoThrottle": 0, "crawler.extensions.CrawlControl": 0},
     "DOWNLOADER_MIDDLEWARES_BASE": {
         "crawler.middlewares.scope.ScopeMiddleware": 100,
+        "crawler.middlewares.spelling.HashRouteMiddleware": 150,
         "crawler.middlewares.cache.CacheMiddleware": 200,
+        "crawler.middlewares.spelling.SpellingMiddleware": 250,
         "crawler.middlewares.robots.RobotsMiddleware": 300,
         "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
         "crawler.middlewares.retry.BackoffRetryMiddleware": 550,

@@ -64,6 +64,7 @@ class DiscoveredUrl:
     visit: Visit
     refusal: str | None = None  # why it is not to be read
     is_listed: bool = False  # by a sitemap, so it is no crawler trap
+    is_late: bool = False  # to be read only when no other URL is left
 
 
 class SiteStore(CrawlStore, Protocol):
@@ -71,6 +72,9 @@ class SiteStore(CrawlStore, Protocol):
 
     def home(self) -> tuple[str, str] | None:
         """The start page's final URL and the site's folder, once they are known. Does not block."""
+
+    def docs_url(self) -> str | None:
+        """The documentation on another host that the site takes in. Does not block."""
 
     def set_home(self, scope: Scope) -> None:
         """Does not block: the next `save` writes it."""

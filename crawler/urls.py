@@ -14,6 +14,7 @@ MAX_URL_LENGTH = 2000
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _HOST = re.compile(r"(?:[\w:%-]{1,63}(?:\.|$))+")  # the resolver raises on an empty or a longer label
 _INDEX_FILE = re.compile(r"(?<=/)index\.x?html?$")
+_SITEMAP = re.compile(r"(?:sitemap[^/]*|/sitemaps?/[^/]+)\.xml(?:\.gz)?$|/sitemap\.txt$", re.IGNORECASE)
 _ROUTE = re.compile(r"[^#]*#!?/([^?#]*).*")
 _TRACKING = re.compile(r"(?:utm_\w+|gclid|dclid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+)(?:=|$)")
 # Not ".js" or ".map": "/wiki/Node.js" and "/api/Array.map" are pages.
@@ -73,6 +74,11 @@ def host_entry(entry: str) -> str:
     return host_of(entry if "://" in entry else f"https://{entry}")
 
 
+def is_subdomain(url: str, of_url: str) -> bool:
+    """`docs.example.com` is one of `example.com`, and of `www.example.com`."""
+    return host_of(url).endswith("." + host_of(of_url).removeprefix("www."))
+
+
 def origin_of(url: str) -> str:
     return f"{url.partition(':')[0].lower()}://{host_of(url)}"
 
@@ -105,6 +111,10 @@ def family_of(url: str) -> str:
 def is_asset(url: str) -> bool:
     """Whether the name alone shows a picture, a style sheet, an archive or the like."""
     return bool(_ASSET.search(page_key(url).partition("?")[0]))
+
+
+def is_sitemap(url: str) -> bool:
+    return bool(_SITEMAP.search(page_key(url).partition("?")[0]))
 
 
 def request_url(url: str) -> str:

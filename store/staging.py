@@ -41,7 +41,7 @@ def stage_unreached(db: Connection, job_id: str, site_id: int, where: ColumnElem
     """Mark for dropping the site's pages that `where` selects and that the crawl did not come upon."""
     db.execute(delete(staged_pages).filter_by(job_id=job_id, action="drop"))
     is_reached = _visit(job_id).where(
-        func.coalesce(visits.c.code, "").not_in(["excluded", "scope", "robots"])
+        func.coalesce(visits.c.code, "").not_in(["excluded", "scope", "robots", "duplicate"])
     )
     _stage_drops(db, job_id, _site_pages(site_id).where(where, ~is_reached.exists()))
 

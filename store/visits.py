@@ -11,6 +11,9 @@ from store.search.catalog import is_behind
 from store.tables import pages, versions, visits
 
 READ = ("stored", "ranked")
+# The codes of waiting visits that are taken only when no other is waiting or open.
+LATER = "later"
+AFTER_CANONICAL = "after_canonical"
 _IS_UNREAD = visits.c.state.not_in(READ)
 
 
@@ -59,7 +62,12 @@ def take(db: Connection, job_id: str, count: int, max_files: int) -> list[Record
     """Open the nearest waiting visits, of which at most `max_files` are index files."""
     waiting = select(visits.c.id, visits.c.is_index).filter_by(job_id=job_id, state="waiting")
     nearest = waiting if max_files > 0 else waiting.filter_by(is_index=False)
-    found = db.execute(nearest.order_by(visits.c.depth, visits.c.id).limit(count)).all()
+    nearest = nearest.order_by(visits.c.depth, visits.c.id).limit(count)
+    found = db.execute(nearest.filter_by(code=None)).all()
+    if not found and not db.scalar(
+        select(visits.c.id).filter_by(job_id=job_id, state="open", code=None).limit(1)
+    ):
+        found = db.execute(nearest).all()
     ids = [id for id, is_index in found if not is_index] + [id for id, is_index in found if is_index][
         :max_files
     ]
@@ -67,6 +75,16 @@ def take(db: Connection, job_id: str, count: int, max_files: int) -> list[Record
         update(visits).where(among(visits.c.id, ids)).values(state="open", attempts=visits.c.attempts + 1)
     )
     return sorted(db.execute(opened.returning(visits)), key=lambda visit: (visit.depth, visit.id))
+
+
+def by_key(db: Connection, job_id: str, keys: Collection[str]) -> dict[str, Record]:
+    """Each visit's id, state and code, and the SHA-256 of the text that was read."""
+    found = select(*visits.c["id", "key", "state", "code"], versions.c.sha256).outerjoin_from(
+        visits, versions
+    )
+    return {
+        row.key: row for row in db.execute(found.where(visits.c.job_id == job_id, among(visits.c.key, keys)))
+    }
 
 
 def put_back(db: Connection, job_id: str, state: str) -> None:

@@ -3,6 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
+
+MAX_COMPARED = 200  # pages of each edition
 
 _LANGUAGE = re.compile(
     r"(?:ar|bg|bn|ca|cn|cs|da|de|el|en|es|fa|fi|fr|he|hi|hu|id|it|ja|jp|ko|kr|nb|nl|no|pl|pt|ro|ru|sk|sv|th|"
@@ -42,7 +45,7 @@ class Editions:
         self._named = {"".join(groups) for groups in _NAMED_VERSION.findall(goal)}
         self._pages: set[str] = set()
         self._forks: dict[str, list[Fork]] = {}  # of the pages that have any
-        self._paths: dict[str, dict[str, set[str]]] = defaultdict(dict)  # folder, edition, paths below it
+        self._paths: dict[str, dict[str, list[str]]] = defaultdict(dict)  # folder, edition, paths below it
         self._verdicts: dict[Fork, bool] = {}
         self.note(start)
 
@@ -53,7 +56,7 @@ class Editions:
             for parent, name, path in _forks(key, _MAYBE_VERSION):
                 if parent in self._own or is_edition(name):
                     self._forks.setdefault(key, []).append((parent, name))
-                    self._paths[parent].setdefault(name, set()).add(path)
+                    self._paths[parent].setdefault(name, []).append(path)
 
     def is_other(self, key: str) -> bool:
         if "?" in key and (found := _LANGUAGE_PARAMETER.search(key)) and found[0][1:] not in self._start:
@@ -89,9 +92,9 @@ class Editions:
         )
 
     def _is_copy(self, fork: Fork) -> bool:
-        if fork not in self._verdicts:
-            self._verdicts[fork] = self._judge(*fork)
-        return self._verdicts[fork]
+        if (verdict := self._verdicts.get(fork)) is None:
+            verdict = self._verdicts[fork] = self._judge(*fork)
+        return verdict
 
     def _judge(self, parent: str, name: str) -> bool:
         if own := self._own.get(parent):
@@ -100,15 +103,16 @@ class Editions:
         if branches_off or self._repeats(parent, name, ""):
             return True
         is_language = bool(_LANGUAGE.fullmatch(name))
-        rivals = (each for each in self._paths[parent] if bool(_LANGUAGE.fullmatch(each)) == is_language)
+        rivals = (
+            each for each in list(self._paths[parent]) if bool(_LANGUAGE.fullmatch(each)) == is_language
+        )
         main = max(rivals, key=_rank)
         return name != main and self._repeats(parent, name, main)
 
     def _repeats(self, parent: str, name: str, main: str) -> bool:
         """A language switch links only the other home page, so for a translation that page is evidence."""
-        paths = self._paths[parent][name]
-        if not _LANGUAGE.fullmatch(name) or (not main and _DEFAULT.fullmatch(name)):
-            paths = paths - {""}
+        counts_home = _LANGUAGE.fullmatch(name) and (main or not _DEFAULT.fullmatch(name))
+        paths = (path for path in islice(self._paths[parent][name], MAX_COMPARED) if path or counts_home)
         folder = f"{parent}{main}/" if main else parent
         return any((folder + path).removesuffix("/") in self._pages for path in paths)
 

@@ -71,12 +71,10 @@ class Frontier:
     def __init__(self, scope: Scope, scorer: Scorer | None, max_depth: int | None) -> None:
         self.skipped: Counter[str] = Counter()
         self.symbol_indexes: list[Index] = []
-        self.docs_url: str | None = None  # where the start page sent the crawl, if that is another host
         self._scope = scope
         self._scorer = scorer
         self._max_depth = max_depth
         self._indexes = IndexQueue(scope, Search(scorer.may_match, scorer.words) if scorer else None)
-        self._preferences = Preferences(scope)
         self._key = Twins().key
         self._unread: dict[str, _Unread] = {}
         self._closed: set[str] = set()
@@ -87,6 +85,7 @@ class Frontier:
         self._leads: Sequence[Visit] = ()
         self._credit: dict[str | None, int] = {}  # of each index: pages found less pages missing
         self._stale: set[str | None] = set()
+        self._set_preferences()
 
     def mark_read(self, url: str) -> None:
         """No alias of the URL is offered again."""
@@ -101,7 +100,7 @@ class Frontier:
         if visit.parent in self._credit:
             self._credit[visit.parent] += 1
         is_start = visit.depth == 0
-        if self.docs_url and self._key(visit.url) == self._docs_link:
+        if self._scope.docs_url and self._key(visit.url) == self._docs_link:
             is_start = True
             self._scope.settle(url, document.link_urls)
             self._indexes.start_again()
@@ -163,7 +162,7 @@ class Frontier:
         While any page is unread, at most `max_files` of them are index files.
         """
         room = count if max_files is None or not self._unread else max(min(count, max_files), 0)
-        is_moving = self.docs_url and self._docs_link in self._unread
+        is_moving = self._scope.docs_url and self._docs_link in self._unread
         files = [] if is_moving else self._indexes.take_urgent(room)
         for url in files:
             self.mark_read(url)
@@ -212,7 +211,9 @@ class Frontier:
     def _links_of(self, url: str, document: Document) -> list[Link]:
         generator = self._indexes.generator
         if generator and generator.has_routes:
-            return docsify.links_of(url, document, generator.root)
+            return [
+                replace(link, url=docsify.file_url(link.url, url, generator.root)) for link in document.links
+            ]
         return with_definitions(document)
 
     def _find_docs(self, url: str, links: Sequence[Link]) -> None:
@@ -221,8 +222,8 @@ class Frontier:
         if link and not self._scope.has_host(link.url):
             if self._indexes.has_search_index:
                 return
-            self._scope.move_to(link.url)
-            self.docs_url = request_url(link.url)
+            self._scope.add_docs(request_url(link.url))
+            self._scope.move_to_docs()
         self._docs_link = link and self._key(link.url)
 
     def _set_preferences(self) -> None:

@@ -15,13 +15,12 @@ LAST = 0.001  # these wait for all others, however likely they are
 
 # Parts of a site that are not documentation, each with the words of a goal that asks for it.
 _SIDE_SECTIONS = {
-    r"blogs?|news|posts|articles|press|newsletters?|podcasts?|tags|authors": (
-        r"blog|news|post(?:s|ed)?\b|article|announc|podcast|released\b|(?:which|what) (?:version|release)"
+    r"blogs?|news|press|newsletters?|podcasts?": (
+        r"blog|news|press\b|post(?:s|ed)?\b|announc|podcast|released\b|(?:which|what) (?:version|release)"
     ),
-    r"community|forums?|discussions?|events|team|sponsors?|showcase|customers|case-studies|partners": (
-        r"communit|forum|discord|slack|conference|meetup|team|sponsor|showcase|customer|partner|contribut|fund"
+    r"community|forums?|sponsors?|showcase|case-studies|careers": (
+        r"communit|forum|discord|slack|sponsor|fund|donat|showcase|case stud|career|contribut|maintainer"
     ),
-    r"careers|legal|privacy|terms": r"career|job|legal|privacy|terms",
 }
 
 
@@ -34,7 +33,7 @@ class Preferences:
         self._manual = manual_folder(scope.start_url) or (page_key(root) if root else scope.folder)
         start = stem_of(scope.start_url)
         self.editions = Editions(start, goal)
-        tops = [scope.folder.partition("/")[0] + "/", *([page_key(root)] if root else [])]
+        tops = [scope.folder.partition("/")[0] + "/", scope.folder, *([page_key(root)] if root else [])]
         sections = (
             rf"(?:{'|'.join(map(re.escape, tops))})(?:[a-z]{{2}}(?:-\w+)?/)?(?:{names})(?:[/?]|$)"
             for names, asked in _SIDE_SECTIONS.items()

@@ -9,7 +9,7 @@ import re2
 
 from crawler.errors import CrawlError
 from crawler.frontier.editions import is_edition
-from crawler.urls import MAX_URL_LENGTH, folder_of, host_of, is_asset, page_key
+from crawler.urls import MAX_URL_LENGTH, folder_of, host_of, is_asset, is_sitemap, page_key, without_fragment
 
 Reach = Literal["folder", "host", "web"]
 
@@ -79,10 +79,13 @@ class Scope:
     def __init__(
         self, start_url: str, reach: Reach = "host", include: Sequence[str] = (), exclude: Sequence[str] = ()
     ) -> None:
-        self.start_url = start_url
+        self.start_url = without_fragment(start_url)
         self.folder = folder_of(start_url)
+        if is_sitemap(start_url):
+            self.folder = re.sub(r"/sitemaps?/$", "/", self.folder)
+        self.docs_url: str | None = None  # the documentation that the start page links on another host
         self._hosts = {_without_www(host_of(start_url))}
-        self._other_folders: tuple[str, ...] = ()
+        self._docs_folder = ""
         self._reach = reach
         self._include = Patterns(include)
         self._exclude = Patterns(exclude)
@@ -113,32 +116,38 @@ class Scope:
         self.start_url = url
         self._hosts.add(_without_www(host))
 
-    def move_to(self, url: str) -> None:
-        """Add the documentation that the start page links on another host, and make it the crawl's folder.
+    def add_docs(self, url: str) -> None:
+        """Take in the documentation that the start page links on another host.
 
         A subdomain of the start's domain is added whole. Other hosts, which many projects may share, are not.
         """
-        host = _without_www(host_of(url))
-        is_sibling = any(host.endswith(f".{known}") for known in self._hosts)
-        below = page_key(url).partition("?")[0].removesuffix("/") + "/"
-        if is_sibling:
+        host, _, path = page_key(url).partition("?")[0].partition("/")
+        if any(host.endswith(f".{known}") for known in self._hosts):
             self._hosts.add(host)
-            self.folder = manual_folder(url) or f"{host_of(url)}/"
+            folder = f"{host}/"
         else:
-            is_file = "." in page_key(url).rpartition("/")[2]
-            self.folder = manual_folder(url) or (folder_of(url) if is_file else below)
-            self._other_folders += (self.folder,)
-        self.start_url = url
+            is_file = "." in path.rpartition("/")[2]
+            folder = folder_of(url) if is_file else f"{host}/{path}".removesuffix("/") + "/"
+        self.docs_url, self._docs_folder = url, manual_folder(url) or folder
+
+    def move_to_docs(self) -> None:
+        """Prefer that documentation to the start's folder."""
+        self.start_url, self.folder = self.docs_url or self.start_url, self._docs_folder or self.folder
 
     def has_host(self, url: str) -> bool:
-        """Whether the URL is on a host that the crawl started on, or in a folder that `move_to` added."""
-        is_added = f"{page_key(url)}/".startswith(self._other_folders)
-        return is_added or _without_www(host_of(url)) in self._hosts
+        """Whether the URL is on a host that the crawl started on, or in documentation that was added."""
+        return _without_www(host_of(url)) in self._hosts or self.folder_for(url) is not None
+
+    def folder_for(self, url: str) -> str | None:
+        """The crawl's folder that holds the URL."""
+        key = page_key(url) + "/"
+        return next(
+            (each for each in (self.folder, self._docs_folder) if each and key.startswith(each)), None
+        )
 
     def is_near(self, url: str) -> bool:
         """Whether the URL is in the start's folder or below."""
-        key = page_key(url)
-        return key.startswith(self.folder) or key + "/" == self.folder
+        return self.folder_for(url) is not None
 
     def refusal(self, url: str) -> str | None:
         """Why the URL is left out, or None if it may be read."""

@@ -1,6 +1,5 @@
 """Which index files a site probably has, judged from one of its pages."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,14 +14,6 @@ from crawler.indexes.model import Index, IndexFile
 from crawler.indexes.sitemap import read_sitemap
 from crawler.urls import folder_of, origin_of, page_key
 
-_SITEMAP_NAME = re.compile(
-    r"sitemap[^/]*\.(?:xml|txt)(?:\.gz)?$|/sitemaps?/[^/]+\.xml(?:\.gz)?$", re.IGNORECASE
-)
-
-
-def is_sitemap(url: str) -> bool:
-    return bool(_SITEMAP_NAME.search(page_key(url).partition("?")[0]))
-
 
 class SiteFiles:
     """Goals and whole-site crawls look in the same places."""
@@ -30,7 +21,7 @@ class SiteFiles:
     def __init__(self, url: str, document: Document, folder: str | None = None) -> None:
         """`folder` is the key of the crawl's folder, where that is not the page's own."""
         self.generator = generator_of(url, document)
-        self._url = url
+        self.url = url
         self._document = document
         top = page_key(self.generator.root) if self.generator else manual_folder(url)
         paths = (key.partition("/")[2] for key in (top, folder or folder_of(url), "/") if key)
@@ -50,12 +41,12 @@ class SiteFiles:
         ]
 
     def for_site(self) -> list[IndexFile]:
-        """The files that list pages."""
-        files = [self.sitemap(url) for url in self._sitemap_urls()]
-        files += [IndexFile(folder + "llms.txt", self._read_llms) for folder in self._folders]
+        """The menus, and then the other files that list pages."""
+        first, *others = map(self.sitemap, self._sitemap_urls())
         if self.generator and self.generator.page_list:
-            files.append(self.generator.page_list)
-        return files
+            first = replace(first, fallbacks=[self.generator.page_list])
+        llms = [IndexFile(folder + "llms.txt", self._read_llms) for folder in self._folders]
+        return [*self.menus, first, *others, *llms]
 
     @property
     def menus(self) -> Sequence[IndexFile]:
@@ -70,7 +61,7 @@ class SiteFiles:
 
     @cached_property
     def _known(self) -> set[str]:
-        return set(map(stem_of, [self._url, *self._document.link_urls]))
+        return set(map(stem_of, [self.url, *self._document.link_urls]))
 
     def _read_sitemap(self, body: bytes, url: str) -> Index:
         found = read_sitemap(body, url)

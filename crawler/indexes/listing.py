@@ -18,7 +18,7 @@ from crawler.readers.html.tree import Element, all_text, parse
 from crawler.readers.limits import MAX_LINKS
 from crawler.readers.links import MAX_TEXT_CHARS, Resolver
 from crawler.readers.text import one_line
-from crawler.urls import folder_of, host_of, page_key
+from crawler.urls import folder_of, host_of, is_subdomain, page_key
 
 MAX_PROSE_PER_LINK = 40  # characters outside links; a book's index has about 15
 MAX_BUTTON_WORDS = 8  # around a link that is a button or a menu entry
@@ -57,7 +57,7 @@ def docs_link(url: str, links: Sequence[Link], scope: Scope) -> Link | None:
     others = (
         link for link in chain(buttons, siblings) if page_key(link.url) and not scope.has_host(link.url)
     )
-    return max(others, key=lambda link: host_of(link.url).endswith(f".{domain}"), default=None)
+    return max(others, key=lambda link: is_subdomain(link.url, url), default=None)
 
 
 def with_definitions(document: Document) -> list[Link]:

@@ -15,7 +15,7 @@ from crawler.indexes.discovery import SiteFiles
 from crawler.indexes.generators import Generator
 from crawler.indexes.listing import is_listing, read_listing
 from crawler.indexes.model import Index, IndexFile, Wanted
-from crawler.urls import host_of, page_key
+from crawler.urls import host_of, is_sitemap, page_key
 
 logger = logging.getLogger(__name__)
 
@@ -76,6 +76,8 @@ class IndexQueue:
         self._search_files: set[str] = set()  # those still to be read that may give the search index
         self._has_read_search_index = False
         self.generator: Generator | None = None
+        if is_sitemap(url := scope.start_url):
+            self._files[url] = SiteFiles(url, Document("", "")).sitemap(url)
 
     @property
     def has_search_index(self) -> bool:
@@ -86,7 +88,7 @@ class IndexQueue:
         """Proposes the files that a page reveals."""
         if self.has_search_index:
             return
-        site = SiteFiles(url, document, self._scope.folder if self._scope.is_near(url) else None)
+        site = SiteFiles(url, document, self._scope.folder_for(url))
         if self._site is None or (site.generator and not self.generator):
             self._site, self.generator = site, site.generator
             self._propose(site.menus)

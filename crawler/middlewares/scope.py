@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from crawler.errors import Redirected, Skipped
 from crawler.frontier.sign_out import is_sign_out
+from crawler.frontier.twins import twin_keys
 from crawler.middlewares.base import Middleware
 from crawler.middlewares.redirect import has_moved
 from crawler.urls import host_of, page_key
@@ -17,7 +18,7 @@ from crawler.urls import host_of, page_key
 class ScopeMiddleware(Middleware):
     """A request with `meta["scope"]` may be redirected only within that scope, and to no page twice.
 
-    With `meta["defer_redirects"]`, a redirect raises Redirected instead, and the spider requests its target.
+    With `meta["defer_redirects"]`, a redirect to another page raises Redirected for the spider to follow.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -42,7 +43,7 @@ class ScopeMiddleware(Middleware):
         is_redirect = "scope" in request.meta and key != page_key(visit.url)
         if is_redirect:
             redirect = Redirected(visit.url, url, is_permanent=url == request.url and has_moved(request))
-            if request.meta.get("defer_redirects"):
+            if request.meta.get("defer_redirects") and key not in twin_keys(visit.url):
                 raise redirect
             is_duplicate = self._claims.get(key, visit.url) != visit.url
             if reason := "duplicate" if is_duplicate else request.meta["scope"].refusal(url):

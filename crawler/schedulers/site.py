@@ -12,7 +12,6 @@ from crawler.schedulers.base import ReleasingScheduler
 from crawler.signals import downloads_stopped
 from crawler.spiders.base import StopReason
 from crawler.spiders.site import SiteSpider
-from crawler.storage import DiscoveredUrl
 
 SLICE_S = 15
 MAX_OPEN_PAGES = 32
@@ -34,7 +33,7 @@ class SiteScheduler(ReleasingScheduler[SiteSpider]):
         if request.meta["visit"] is self.spider.start_visit:
             self._start = request
         else:
-            self._store.add([DiscoveredUrl(request.meta["visit"])])
+            self._store.add([self.spider.discovered(request.meta["visit"])])
 
     def request_for(self, visit: Visit) -> Request:
         return self._start if self._start and visit is self.spider.start_visit else self.spider.request(visit)

@@ -30,6 +30,7 @@ _MAX_STUB_CHARS = 500
 
 class PageSpider(Spider):
     needs_stored_documents = True
+    start_visit: Visit | None = None
 
     def __init__(self, config: CrawlConfig, store: CrawlStore) -> None:
         super().__init__()
@@ -75,26 +76,28 @@ class PageSpider(Spider):
                 return
         except CrawlError as error:
             item = FailedItem(response.meta["visit"], error)
-        for output in await self._outputs(item):
+        for output in await self.outputs(item):
             yield output
 
     async def parse_index_file(self, response: Response) -> list[Request | Item]:
-        body = None if status_error(response) else response.body
+        visit, error = response.meta["visit"], status_error(response)
+        if error and visit == self.start_visit:  # any other may be missing
+            return await self.outputs(FailedItem(visit, error))
         source = response.meta.get("source", "fetched")
-        return await self._outputs(IndexFileItem(response.meta["visit"], source, body))
+        return await self.outputs(IndexFileItem(visit, source, None if error else response.body))
 
     async def on_error(self, failure: Failure) -> list[Request | Item]:
         if not isinstance(failure.value, CrawlError):
             self.fail(cast(Exception, failure.value))
             return []
-        return await self._outputs(FailedItem(vars(failure)["request"].meta["visit"], failure.value))
+        return await self.outputs(FailedItem(vars(failure)["request"].meta["visit"], failure.value))
 
     async def sitemaps(self, url: str) -> list[str]:
         """The sitemaps that robots.txt names."""
         robots = self.crawler.get_downloader_middleware(RobotsMiddleware)
         return await robots.sitemaps(url) if robots else []
 
-    async def _outputs(self, item: Item) -> list[Request | Item]:
+    async def outputs(self, item: Item) -> list[Request | Item]:
         return [*await self.follow(item), item]
 
     async def _page_item(self, request: Request, response: Response) -> PageItem:

@@ -13,7 +13,7 @@ from crawler.items import Item, PageItem, Visit
 from crawler.loop import in_thread
 from crawler.spiders.base import PageSpider
 from crawler.storage import GoalStore
-from crawler.urls import page_key
+from crawler.urls import is_sitemap, page_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,7 @@ class GoalSpider(PageSpider):
         "SCHEDULER": "crawler.schedulers.best_first.BestFirstScheduler"
     }
     store: GoalStore
+    start_visit: Visit
 
     def __init__(self, config: CrawlConfig, store: GoalStore, goal: GoalConfig) -> None:
         super().__init__(config, store)
@@ -41,7 +42,7 @@ class GoalSpider(PageSpider):
         self.frontier = Frontier(goal.scope, goal.scorer, goal.max_depth)
         for url in goal.failed:
             self.frontier.mark_read(url)
-        self.start_visit = Visit(goal.scope.start_url, score=1.0)
+        self.start_visit = Visit(goal.scope.start_url, score=1.0, is_index=is_sitemap(goal.scope.start_url))
         self._seen = {page_key(self.start_visit.url)}
 
     async def start(self) -> AsyncIterator[Request]:

@@ -14,6 +14,7 @@ from crawler.download.browser import Renderer, Send
 from crawler.download.responses import header, info_of, status_error
 from crawler.errors import CrawlError
 from crawler.frontier.sign_out import without_sign_out
+from crawler.indexes.generators import generator_of
 from crawler.items import ResponseInfo
 from crawler.readers import read
 
@@ -47,14 +48,21 @@ class PageReader:
         return info, document
 
     async def _as_markdown(self, response: Response, shell: Document) -> Document | None:
-        """Some hosts serve each page as Markdown too. It has no menus, so it is asked for only now."""
-        if "accept" not in header(response, "Vary").lower().replace(",", " ").split():
+        """Some hosts serve each page as Markdown too, and Docsify's shell shows the README.md beside it."""
+        accepted: tuple[str, ...]
+        generator = generator_of(response.url, shell)
+        if generator and generator.has_routes:
+            url, accepted = generator.root + "README.md", ("text/markdown", "text/plain", "application/octet")
+        elif "accept" in header(response, "Vary").lower().replace(",", " ").split():
+            url, accepted = response.url, ("text/markdown",)
+        else:
             return None
-        reply = await self._send(Request(response.url, headers={"Accept": "text/markdown"}))
+        reply = await self._send(Request(url, headers={"Accept": "text/markdown"}))
         content_type = header(reply, "Content-Type")
-        if reply.status != 200 or not content_type.startswith("text/markdown"):
+        if reply.status != 200 or not content_type.startswith(accepted):
             return None
-        document = await self._parse(reply.body, response.url, content_type)
+        declared = "".join(["text/markdown", *content_type.partition(";")[1:]])
+        document = await self._parse(reply.body, response.url, declared)
         return replace(document, links=(*document.links, *shell.links), resources=shell.resources)
 
     async def _rendered(self, shell: Response) -> Document:

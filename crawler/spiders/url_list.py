@@ -23,7 +23,7 @@ class UrlListSpider(PageSpider):
     async def start(self) -> AsyncIterator[Request | Item]:
         for visit in list(self.unfinished):
             try:
-                yield self.request(visit)
+                yield self.request(visit, read_route=True)
             except CrawlError as error:
                 del self.unfinished[visit]
                 yield FailedItem(visit, error)

@@ -149,7 +149,6 @@ def test_a_home_page_leads_to_its_documentation_on_one_other_host(docs, outside)
     frontier = started(page(("/pricing", "Logs"), (docs, "Docs"), outside), "rotate logs")
     order = drain(frontier, {docs: page((inside, "Logs"), (outside, "Docs"))})
     assert order == [docs, inside, "/pricing"]
-    assert frontier.docs_url == docs
 
 
 def test_a_manual_s_link_to_another_project_s_docs_is_not_followed():

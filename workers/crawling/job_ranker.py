@@ -77,7 +77,7 @@ class JobRanker:
     def conclude(self, walk: CrawlSummary, stats: Stats, around: Passage | None = None) -> Result:
         request = self.request
         shell = self._shell(with_skipped(stats, walk.skipped))
-        shell.stats.stopped_because = walk.stopped_because
+        shell.stats.stopped_because, shell.stats.docs_url = walk.stopped_because, walk.docs_url
         if walk.stopped_because == "cancelled":
             shell.status = "cancelled"
         elif not self.snapshots:

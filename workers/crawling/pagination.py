@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from crawler.urls import page_key
+from crawler.frontier.twins import is_markdown
 from workers.models.errors import GoalcrawlError
 from workers.models.requests import FetchRequest
 from workers.models.results import Page, Passage, Problem, Result, Section, Window
@@ -14,6 +14,7 @@ from workers.pages import sections
 from workers.pages.locate import locate
 from workers.pages.sections import Span, place_of
 from workers.pages.snapshots import PageSnapshot
+from workers.pages.steps import visit_key
 
 CountTokens = Callable[[str], int]
 
@@ -37,9 +38,9 @@ def wanted_parts(
     """In the order of the request's URLs."""
     fragments: dict[str, list[str]] = {}
     for url in request.urls:
-        fragments.setdefault(page_key(url), []).append(url.partition("#")[2])
+        fragments.setdefault(visit_key(url), []).append(url.partition("#")[2])
     places = {key: place for place, key in enumerate(fragments)}
-    keyed = [(page_key(snapshot.asked_as or snapshot.url), snapshot) for snapshot in snapshots]
+    keyed = [(visit_key(snapshot.asked_as or snapshot.url), snapshot) for snapshot in snapshots]
     return [
         _part(snapshot, fragment, around, request.offset)
         for key, snapshot in sorted(keyed, key=lambda pair: places.get(pair[0], 0))
@@ -82,6 +83,8 @@ def with_outlines(
 def _part(snapshot: PageSnapshot, fragment: str, around: Passage | None, offset: int) -> PagePart:
     document = snapshot.document
     section = centre = problem = None
+    if fragment.startswith(("/", "!/")) and is_markdown(snapshot.url):  # a hash route, which named this file
+        fragment = fragment.partition("?id=")[2]
     if around:
         centre = _cited_span(snapshot, around)
         section = sections.section_at(document, centre[0])

@@ -104,6 +104,7 @@ def run_crawl(
     unread = spider.frontier.best_unread(unread_links)
     return CrawlSummary(
         stopped_because=spider.outcome.result(),
+        docs_url=spider.goal.scope.docs_url,
         skipped=dict(spider.frontier.skipped),
         absent=absent_from_indexes(request.goal or "", spider.frontier.symbol_indexes),
         unread=[

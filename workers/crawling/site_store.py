@@ -14,6 +14,7 @@ from crawler.urls import family_of, page_key
 from store import pages, sites, visits
 from store.rows import Record
 from workers.context import TaskContext
+from workers.crawling.duplicates import DUPLICATE, Screened, without_copies, without_twins
 from workers.crawling.postgres_store import VisitStore
 from workers.jobs.state import JobState
 from workers.models.requests import IndexRequest
@@ -32,7 +33,7 @@ class PostgresSiteStore(VisitStore):
         self._job = job
         self._request = request
         self._state = JobState.of(job)
-        self._home = self._state.home
+        self._home, self._docs_url = self._state.home, self._state.docs_url
         self._is_home_saved = self._home is not None
         self._discovered: deque[DiscoveredUrl] = deque()
         with self._context.database.begin() as db:
@@ -49,8 +50,11 @@ class PostgresSiteStore(VisitStore):
     def home(self) -> tuple[str, str] | None:
         return self._home
 
+    def docs_url(self) -> str | None:
+        return self._docs_url
+
     def set_home(self, scope: Scope) -> None:
-        self._home = (scope.start_url, scope.folder)
+        self._home, self._docs_url = (scope.start_url, scope.folder), scope.docs_url
 
     def add(self, urls: Iterable[DiscoveredUrl]) -> None:
         self._discovered.extend(urls)
@@ -62,9 +66,10 @@ class PostgresSiteStore(VisitStore):
 
     def take(self, count: int) -> list[Visit]:
         with self._context.database.begin() as db:
-            rows = visits.take(
-                db, self._job_id, max(min(count, self._pages_left), 0), max(self._files_left, 0)
-            )
+            rows: list[Record] = []
+            room, files_room = max(min(count, self._pages_left), 0), max(self._files_left, 0)
+            while not rows and (taken := visits.take(db, self._job_id, room, files_room)):
+                rows = without_twins(db, self._job_id, taken)
         files = sum(row.is_index for row in rows)
         self._files_left -= files
         self._pages_left -= len(rows) - files
@@ -85,22 +90,33 @@ class PostgresSiteStore(VisitStore):
         discovered.sort(key=lambda url: url.visit.depth)
         with self._context.transaction() as transaction:
             db, job_id = transaction.db, self._job_id
-            saved = self._save_pages(db, items)
+            if self._is_home_saved:  # first, so that a page's canonical URL is known to be in the site
+                self._offer(db, discovered)
+            screened = without_copies(db, job_id, items)
+            saved = self._save_pages(db, screened.kept)
             rows = [_item_row(item, saved.versions) for item in saved.items]
-            visits.settle(db, job_id, rows)
+            visits.settle(db, job_id, [*_duplicate_rows(screened, saved.items), *rows])
             if not self._is_home_saved:
                 self._save_home(db, self._home, saved.items)
-            if not self._state.refusal:
-                visits.offer(db, job_id, [_url_row(url) for url in discovered if url.is_listed])
-                linked = visits.offer(db, job_id, [_url_row(url) for url in discovered if not url.is_listed])
-                visits.skip_endless(db, linked, self._request.max_similar)
+                self._offer(db, discovered)
+            if self._docs_url != self._state.docs_url:
+                self._state.docs_url = self._docs_url
+                JobState(docs_url=self._docs_url).save(db, job_id)
             if saved.versions:
                 transaction.enqueue("catalog", job_id, job_id)
         if not self._is_home_saved:  # the start page was not taken from the frontier
-            self._pages_left -= len(items)
+            self._pages_left -= sum(not item.visit.is_index for item in items)
         self._is_home_saved = True
         self.pages_read += sum(isinstance(item, PageItem) for item in items)
         self._pages_left += sum(row["state"] == "skipped" and not row["is_index"] for row in rows)
+        self._pages_left += len(screened.copies) + len(screened.postponed)
+
+    def _offer(self, db: Connection, urls: Sequence[DiscoveredUrl]) -> None:
+        if self._state.refusal:
+            return
+        visits.offer(db, self._job_id, [_url_row(url) for url in urls if url.is_listed])
+        linked = visits.offer(db, self._job_id, [_url_row(url) for url in urls if not url.is_listed])
+        visits.skip_endless(db, linked, self._request.max_similar)
 
     def _save_pages(self, db: Connection, items: Sequence[Item]) -> Saved:
         if self._job.site_id:
@@ -130,6 +146,21 @@ def _item_row(item: Item, versions: Mapping[str, int]) -> dict[str, Any]:
     return steps.row_of(step, version_id=versions.get(page_key(step.url)))
 
 
+def _duplicate_rows(screened: Screened, saved: Sequence[Item]) -> list[dict[str, Any]]:
+    """Also for the visits that led to another spelling of their URL, under which the page is recorded."""
+    pages_read = (item for item in saved if isinstance(item, PageItem))
+    linked = (page for page in pages_read if page.visit.parent or page.visit.depth)
+    respelled = [page for page in linked if page_key(page.visit.url) != page_key(page.url)]
+    return [
+        *(_row(page.visit, "skipped", DUPLICATE) for page in (*screened.copies, *respelled)),
+        *(_row(page.visit, "waiting", visits.AFTER_CANONICAL) for page in screened.postponed),
+    ]
+
+
+def _row(visit: Visit, state: str, code: str) -> dict[str, Any]:
+    return steps.row_of(steps.step_of(visit, state, code=code), version_id=None)
+
+
 def _url_row(url: DiscoveredUrl) -> dict[str, Any]:
     visit = url.visit
     return {
@@ -140,5 +171,5 @@ def _url_row(url: DiscoveredUrl) -> dict[str, Any]:
         "is_index": visit.is_index,
         "family": None if url.refusal else family_of(visit.url),
         "state": "skipped" if url.refusal else "waiting",
-        "code": url.refusal,
+        "code": url.refusal or (visits.LATER if url.is_late else None),
     }

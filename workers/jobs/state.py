@@ -34,6 +34,7 @@ class CrawlSummary(BaseModel):
     skipped: dict[str, int] = {}
     unread: list[Link] = []
     absent: list[AbsentName] = []
+    docs_url: str | None = None
 
 
 class Baseline(BaseModel):
@@ -89,6 +90,7 @@ class JobState(BaseModel):
     shown: list[Passage] | None = None  # with `more`: the passages of the earlier results
     failed: list[str] | None = None  # with `more`: the URLs that the earlier jobs could not read
     home: tuple[str, str] | None = None  # where a site's start URL led, and that page's folder
+    docs_url: str | None = None  # the documentation on another host that a site takes in
     throttle: ThrottleState | None = None  # as the last slice of an index left it
     stalled_slices: int = 0  # in a row, in which the host asked for a pause and gave no page
     verdicts: list[Verdict] = []  # one for each window that has been ranked

@@ -189,6 +189,8 @@ class Stats(Model):
     needs_js_urls: list[str] = []
     degraded: list[Problem] = []
     decisions: Occasional[Decisions] = None
+    docs_url: Occasional[str] = None
+    """The documentation on another host that the start page led to."""
 
     @property
     def pages_read(self) -> int:

@@ -172,6 +172,8 @@ def _all_remarks(result: ResultData) -> Iterator[str]:
         for name, health in {page.site: page.site_health for page in result.pages}.items():
             if health and health.state in ("held", "failing"):
                 yield _line(f"Note: {health_line(name, health)}")
+    if stats.docs_url:
+        yield _line(f"Note: the documentation is on another host, at {stats.docs_url}")
     if stats.needs_js_urls:
         yield _line(f"{plural(len(stats.needs_js_urls), 'page')} had no text without JavaScript.")
     if result.kind == "query" and result.pages:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from crawler.urls import family_of, page_key
+from crawler.urls import family_of, host_of, page_key
 from store import pages, sites, staging, visits
 from store.rows import Record
 from workers.jobs.state import Baseline, Decision, JobState
@@ -85,7 +85,7 @@ def judge(db: Connection, job: Record, state: JobState) -> Decision:
             evidence.failed[row.code] += row.total
     if state.baseline and state.home:
         lacks_a_listing = any(row.is_index and row.state == "failed" for row in tally)
-        _compare(db, job, state.baseline, state.home[1], evidence, lacks_a_listing, state.accepts)
+        _compare(db, job, state.baseline, state.home[1], evidence, lacks_a_listing, state)
     return decide(evidence, accepts=state.accepts)
 
 
@@ -115,22 +115,24 @@ def _compare(
     folder: str,
     evidence: Evidence,
     lacks_a_listing: bool,
-    accepts: bool,
+    state: JobState,
 ) -> None:
     """Add to the evidence what became of the site's stored pages."""
     scope = _scope(folder, job.request)
     has_moved = scope != _scope(baseline.folder, job.request)
     # A crawl that was cut short, or missed a sitemap, says nothing of the pages that it did not come upon.
     is_whole = not evidence.is_cut_short and not lacks_a_listing
-    staging.stage_unreached(db, job.id, job.site_id, sites.EVERYWHERE if is_whole else ~sites.under(scope))
-    staging.stage_redirected(db, job.id, job.site_id, only_if_replaced=not accepts)
-    _spare_linked(db, job.id, scope, staging.unread_pages(db, job.id, job.site_id))
+    scopes = (scope, f"{host_of(state.docs_url)}/") if state.docs_url else (scope,)
+    outside = ~sites.any_of([sites.under(each) for each in scopes])
+    staging.stage_unreached(db, job.id, job.site_id, sites.EVERYWHERE if is_whole else outside)
+    staging.stage_redirected(db, job.id, job.site_id, only_if_replaced=not state.accepts)
+    _spare_linked(db, job.id, scopes, staging.unread_pages(db, job.id, job.site_id))
     for row in staging.outcomes(db, job.id, job.site_id):
         evidence.stored += row.total
         if row.code in _SUSPECT and (row.action is None or row.code == "soft_404"):
             evidence.suspect[row.code] += row.total
         elif row.action in ("delete", "drop"):
-            evidence.lost += row.total * (row.code != "excluded")
+            evidence.lost += row.total * (row.code not in ("excluded", "duplicate"))
         elif row.state == "failed":
             evidence.stored_failed += row.total
         elif row.state is None and not evidence.is_cut_short:
@@ -154,10 +156,10 @@ def _is_expected_move(db: Connection, site_id: int, old: str, new: str, added: i
     return is_below or family_of(f"http://{old}") == family_of(f"http://{new}")
 
 
-def _spare_linked(db: Connection, job_id: str, scope: str, unread: Sequence[int]) -> None:
+def _spare_linked(db: Connection, job_id: str, scopes: tuple[str, ...], unread: Sequence[int]) -> None:
     """A page that could not be read still leads to the pages that its stored copy links to."""
     waiting = list(unread)
     while waiting:
         batch, waiting = waiting[:_LINK_BATCH], waiting[_LINK_BATCH:]
         keys = {page_key(url) for packed in pages.link_urls_by_id(db, batch) for url in unpack(packed)}
-        waiting += staging.spare(db, job_id, [key for key in keys if key.startswith(scope)])
+        waiting += staging.spare(db, job_id, [key for key in keys if key.startswith(scopes)])

@@ -60,6 +60,7 @@ def _finish(task: TaskContext, job: Record, state: JobState) -> None:
         if stats.pages_fetched > BATCH:
             catalog.tidy(db)
     stats.stopped_because = state.summary.stopped_because if state.summary else None
+    stats.docs_url = state.docs_url
     is_cancelled = stats.stopped_because == "cancelled"
     result = Result(id=job.id, kind="index", status="cancelled" if is_cancelled else "done", stats=stats)
     with task.transaction() as transaction:

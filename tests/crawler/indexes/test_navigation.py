@@ -332,7 +332,7 @@ def test_the_index_leads_to_a_page_that_the_home_page_does_not_link(site):
 
 @pytest.mark.parametrize("site", SITES)
 def test_a_missing_index_leaves_the_links(site):
-    assert pages_chosen(SITES[site][0], {}) == ["README.md"] * (site == "docsify") + ["about.html"]
+    assert pages_chosen(SITES[site][0], {}) == ["about.html"]
 
 
 @pytest.mark.parametrize("site", SITES)

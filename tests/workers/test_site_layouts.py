@@ -1,0 +1,108 @@
+"""The ways in which today's sites address their pages, through the real spiders and store."""
+
+from tests.support.manual import ANSWER, GOAL, trash_page
+from tests.support.site import Reply, html, redirect
+
+
+def paths(client, site):
+    return sorted(page.url.removeprefix(site.origin) for page in client.export(client.sites()[0].name))
+
+
+def markdown(text):
+    return Reply(text, headers={"Content-Type": "text/markdown"})
+
+
+def with_head(page, head):
+    return page.replace("</head>", f"{head}</head>")
+
+
+def with_canonical(page, href):
+    return with_head(page, f'<link rel="canonical" href="{href}">')
+
+
+def test_each_page_is_stored_once_however_it_is_spelled(client, site):
+    ports, lid = html("Ports", "The port is 7419."), with_canonical(html("Lid", "Close it."), "/lid")
+    links = ["/old-lid", "/ports?tab=x", "/ports.html", "/ports", "/v1-ports", "/deep"]
+    site.pages = {
+        "/": html("Home", "", dict.fromkeys(links, "Page")),
+        "/llms.txt": "- [Ports](/ports.md)\n- [Rugs](/rugs.md)\n- [Notes](/notes.md)",
+        **dict.fromkeys(["/ports", "/ports.html", "/ports?tab=x"], ports),
+        **dict.fromkeys(["/old-lid", "/lid"], lid),
+        "/v1-ports": with_canonical(html("Ports", "The port was 80."), "/ports"),
+        "/deep": html("Deep", "", {"/rugs/": "Rugs"}),
+        "/rugs/": html("Rugs", "Bring one."),
+        **{f"/{name}.md": markdown(f"# {name}\n\nText.") for name in ("ports", "rugs", "notes")},
+    }
+    for _ in range(2):
+        assert not client.index(site.url(), max_age=0).stats.failures
+        assert paths(client, site) == [
+            "/",
+            "/deep",
+            "/lid",
+            "/notes.md",
+            "/ports.html",
+            "/rugs/",
+            "/v1-ports",
+        ]
+    assert not {"/ports", "/ports.md", "/rugs.md"} & set(site.paths())
+
+
+def test_a_host_s_habit_of_adding_a_slash_is_learned_and_an_exception_is_still_read(client, site):
+    names = [f"/p{number}" for number in range(8)] + ["/plain"]
+    for name, following in zip(["", *names], [*names, "/"], strict=True):
+        site.pages[name] = redirect(f"{name}/", 301)
+        site.pages[f"{name}/"] = html(f"Page {name}", "", {following: "Next"})
+    site.pages["/plain"] = site.pages.pop("/plain/")
+    assert not client.index(site.url()).stats.failures
+    assert paths(client, site) == ["/", *(f"{name}/" for name in names[:-1]), "/plain"]
+    assert site.paths(301) == ["/p0", "/p1"]
+
+
+def test_a_small_budget_goes_to_the_documentation_that_a_mirror_s_sitemap_lists(client, site):
+    own = ["/k/docs/start/intro", "/k/docs/a", "/k/docs/b"]
+    listed = ["/k/blog/news", "/k/fr/docs/a", "/k/docs/1.0/a", "/k/", *own]
+    site.pages = {path: html(path, "", {"/k/fr/": "Français", "/k/blog/news": "Blog"}) for path in listed}
+    site.pages["/k/"] = redirect(own[0])
+    site.pages["/k/sitemap.xml"] = "\n".join(f"https://k.example{path}" for path in listed)
+    assert client.index(site.url("/k/"), max_pages=3).stats.stopped_because == "max_pages"
+    assert paths(client, site) == sorted(own)
+
+
+def test_a_sitemap_can_be_the_start(client, site):
+    site.pages = {"/sitemaps/docs.xml": site.url("/docs/trash.html"), "/docs/trash.html": trash_page()}
+    start = site.url("/sitemaps/docs.xml")
+    assert ANSWER in client.crawl(start, GOAL, no_store=True).passages[0].text
+    client.index(start)
+    assert paths(client, site) == ["/docs/trash.html"]
+
+
+def test_hash_routes_are_read_from_their_files(client, site):
+    site.pages = {
+        "/": '<div id="app"></div><script src="/lib/docsify.min.js"></script>',
+        "/README.md": markdown("# Welcome\n\nThe front page."),
+        "/_sidebar.md": markdown("- [Home](/)\n- [Limits](guide/limits)"),
+        "/guide/limits.md": markdown("# Limits\n\n80,000 files. See [ports](guide/ports.md)."),
+        "/guide/ports.md": markdown("# Ports\n\nSeveral.\n\n## Control\n\nIt is 7419."),
+    }
+    routes = [site.url(f"/#/{route}") for route in ("guide/limits", "guide/ports?id=control", "nowhere")]
+    result = client.fetch(routes)
+    text = result.text()
+    assert text.index("80,000") < text.index("7419") < text.index("front page") and "Several" not in text, (
+        text
+    )
+    assert [problem.code for problem in result.stats.degraded] == ["unknown_anchor"]
+    client.index(site.url("/#/guide/limits"))
+    assert paths(client, site) == ["/", "/guide/limits.md", "/guide/ports.md"]
+
+
+def test_a_home_page_s_documentation_on_another_host_is_read_and_named(make_client, site):
+    docs = site.url("/docs/").replace("127.0.0.1", "localhost")
+    site.pages = {
+        "/": html("Larder", "", {docs: "Docs"}),
+        "/docs/": html("Manual", "", {"trash.html": "Deleted snapshots"}),
+        "/docs/trash.html": trash_page(),
+    }
+    client = make_client(allow_private=site.host.replace("127.0.0.1", "localhost"))
+    result = client.crawl(site.url(), GOAL, no_store=True)
+    assert result.passages[0].url.startswith(docs)
+    assert f"another host, at {docs}" in result.text()
