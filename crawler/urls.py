@@ -102,6 +102,11 @@ def route_file(url: str) -> str | None:
     return f"{folder_url(url)}{route}.md"
 
 
+def route_key(url: str) -> str:
+    """Like `page_key`, but it tells hash routes apart."""
+    return page_key(route_file(url) or url)
+
+
 def family_of(url: str) -> str:
     """What the pages of a calendar or of an endless query string have in common."""
     host, _, path = page_key(url).partition("?")[0].partition("/")

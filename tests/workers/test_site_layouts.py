@@ -87,9 +87,7 @@ def test_hash_routes_are_read_from_their_files(client, site):
     routes = [site.url(f"/#/{route}") for route in ("guide/limits", "guide/ports?id=control", "nowhere")]
     result = client.fetch(routes)
     text = result.text()
-    assert text.index("80,000") < text.index("7419") < text.index("front page") and "Several" not in text, (
-        text
-    )
+    assert text.index("80,000") < text.index("7419") < text.index("front page") and "Several" not in text
     assert [problem.code for problem in result.stats.degraded] == ["unknown_anchor"]
     client.index(site.url("/#/guide/limits"))
     assert paths(client, site) == ["/", "/guide/limits.md", "/guide/ports.md"]

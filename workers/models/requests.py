@@ -25,7 +25,7 @@ from crawler.errors import CrawlError
 from crawler.frontier.scope import Patterns
 from crawler.search.hits import MAX_HITS, MAX_QUERY_CHARS, Query, Recency
 from crawler.sources.addresses import typed_source
-from crawler.urls import host_of, page_key, typed_address, typed_url
+from crawler.urls import host_of, page_key, route_key, typed_address, typed_url
 from ranking.passages import Goal
 from ranking.text.goals import MAX_PARTS
 from workers.models.durations import LONGEST, seconds_of
@@ -332,7 +332,7 @@ def start_urls(request: Request) -> tuple[str, ...]:
     if isinstance(request, FetchRequest):
         first: dict[str, str] = {}
         for url in request.urls:  # which may name several sections of one page
-            first.setdefault(page_key(url) or url, url)
+            first.setdefault(route_key(url) or url, url)
         return tuple(first.values())
     return () if isinstance(request, QueryRequest | SearchRequest | ResearchRequest) else (request.url,)
 

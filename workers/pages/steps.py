@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from crawler.document import Document
 from crawler.errors import Skipped
 from crawler.items import FailedItem, IndexFileItem, Item, Source, Visit
-from crawler.urls import MAX_URL_LENGTH, page_key, route_file
+from crawler.urls import MAX_URL_LENGTH, route_key
 from store import visits
 from store.rows import Record
 from workers.models.results import Problem, Progress, Stats, Step
@@ -50,7 +50,7 @@ def visit_of(row: Record) -> Visit:
 
 
 def visit_key(url: str) -> str:
-    return storable(page_key(route_file(url) or url) or url)
+    return storable(route_key(url) or url)
 
 
 def storable(text: str) -> str:
