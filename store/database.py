@@ -107,13 +107,14 @@ class Database:
     def _connect(self, dialect: Any, record: Any, arguments: Any, options: dict[str, Any]) -> Any:
         if self.embedded:  # starts it again if it was killed
             options.update(self.embedded.start().query, port=5432)
-        # Nothing is prepared: a pooler may not allow it, and a kept plan goes bad as tables grow.
-        connection = psycopg.connect(*arguments, **{"connect_timeout": 10, **options}, prepare_threshold=None)
-        # A pooler makes up the process id that it reports. Behind one, a SET would go to other clients.
+        connection = psycopg.connect(*arguments, **{"connect_timeout": 10, **options})
+        # A pooler makes up the process id that it reports.
         backend = connection.execute("SELECT pg_backend_pid()").fetchone()
         self.is_behind_pooler = backend != (connection.info.backend_pid,)
-        if not self.is_behind_pooler:
-            connection.execute("SET jit = off")
+        if self.is_behind_pooler:  # it may keep neither settings nor prepared statements with one client
+            connection.prepare_threshold = None
+        else:  # tables grow a thousandfold in a minute, so a cached plan would soon be a bad one
+            connection.execute("SET jit = off; SET plan_cache_mode = force_custom_plan")
         connection.commit()
         return connection
 
