@@ -9,12 +9,12 @@ from store.remote_tables import decisions
 from store.rows import among
 
 
-def recall(db: Connection, keys: Sequence[str]) -> dict[str, float]:
+def load(db: Connection, keys: Sequence[str]) -> dict[str, float]:
     return dict(
         db.execute(select(decisions.c.key, decisions.c.chance).where(among(decisions.c.key, keys))).all()
     )
 
 
-def keep(db: Connection, chances: Mapping[str, float]) -> None:
+def save(db: Connection, chances: Mapping[str, float]) -> None:
     if rows := [{"key": key, "chance": chances[key]} for key in sorted(chances)]:
         db.execute(insert(decisions).values(rows).on_conflict_do_nothing())

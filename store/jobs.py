@@ -44,7 +44,7 @@ def latest(db: Connection, **columns: Any) -> Record | None:
 
 
 def latest_for_goal(db: Connection, goal_key: str, folders: Sequence[str]) -> Record | None:
-    """The newest job for the goal that looked in each of `folders`."""
+    """The newest job for the goal that searched each of `folders`."""
     found = _ALL_BUT_MEMO.where(jobs.c.goal_key == goal_key)
     for folder in folders:
         scope = func.unnest(jobs.c.scopes).column_valued()
@@ -105,7 +105,7 @@ def finish(db: Connection, job_id: str, status: str, result: Mapping[str, Any]) 
 
 
 def add_degraded(db: Connection, job_id: str | None, problem: Mapping[str, Any]) -> bool:
-    """Note on a finished job that its follow-up work fell short. Returns whether that is news."""
+    """Add a problem to a finished job's result. Return False if the result has it already."""
     return bool(db.execute(_ADD_DEGRADED, {"id": job_id, "problems": json.dumps([problem])}).rowcount)
 
 

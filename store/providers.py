@@ -1,4 +1,4 @@
-"""What all processes know of each search provider: its circuit breaker, its pace, and its answers."""
+"""The shared state of each search provider: its circuit breaker, its rate limit and its cached answers."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ KEEP_SEARCHES = timedelta(hours=1)
 
 
 def lock(db: Connection, name: str) -> Record:
-    """A provider's record, with the time. It is ours until the transaction ends."""
+    """A provider's row and the current time. The row stays locked until the transaction ends."""
     row = (
         insert(providers)
         .values(name=name)
@@ -30,23 +30,23 @@ def change(db: Connection, name: str, **columns: Any) -> None:
 def claim_search(
     db: Connection, key: str, asked_at: datetime, max_age: timedelta, lease: timedelta
 ) -> bool | Mapping[str, Any]:
-    """An outcome that will do; else True if the caller is to search, and False if another is doing so.
+    """Return a usable outcome; else True if the caller is to search, and False if another is doing so.
 
-    Any outcome will do that came after the caller asked, so that those who waited share a failure too.
+    Any outcome that came after the caller asked is usable, so callers who waited also share a failure.
     """
     oldest = case((searches.c.is_reusable, asked_at - min(max_age, KEEP_SEARCHES)), else_=asked_at)
-    will_do = func.coalesce(searches.c.answered_at >= oldest, False)
+    is_usable = func.coalesce(searches.c.answered_at >= oldest, False)
     claim = insert(searches).values(key=key, claimed_until=func.now() + lease)
     claim = claim.on_conflict_do_update(
         index_elements=["key"],
         set_={"claimed_until": claim.excluded.claimed_until},
-        where=~will_do & (searches.c.claimed_until <= func.now()),
+        where=~is_usable & (searches.c.claimed_until <= func.now()),
     )
     if db.scalar(claim.returning(searches.c.key)):
         return True
-    return db.scalar(select(searches.c.outcome).where(searches.c.key == key, will_do)) or False
+    return db.scalar(select(searches.c.outcome).where(searches.c.key == key, is_usable)) or False
 
 
-def keep_search(db: Connection, key: str, outcome: Mapping[str, Any], *, is_reusable: bool) -> None:
+def save_search(db: Connection, key: str, outcome: Mapping[str, Any], *, is_reusable: bool) -> None:
     settled = {"outcome": outcome, "is_reusable": is_reusable, "answered_at": func.now()}
     db.execute(update(searches).where(searches.c.key == key).values(**settled, claimed_until=func.now()))

@@ -1,4 +1,4 @@
-"""Deleting: on request, and of what nothing refers to any more."""
+"""Deleting sites on request, and rows that have expired or are no longer referenced."""
 
 from datetime import timedelta
 
@@ -31,16 +31,18 @@ def forget(db: Connection, site_id: int | None, where: ColumnElement[bool], fold
     picked = db.scalars(select(pages.c.id).where(where)).all()
     db.execute(delete(sites).where(sites.c.id == site_id))
     is_held = select(site_pages).where(site_pages.c.page_id == pages.c.id).exists()
-    doomed = db.scalars(select(pages.c.id).where(among(pages.c.id, picked), ~is_held).with_for_update()).all()
+    page_ids = db.scalars(
+        select(pages.c.id).where(among(pages.c.id, picked), ~is_held).with_for_update()
+    ).all()
     scope = func.unnest(jobs.c.scopes).column_valued()
     looked_there = select(scope).where(func.starts_with(func.concat(scope, "/"), folder)).exists()
-    cites_them = select(visits.c.job_id).join(versions).where(among(versions.c.page_id, doomed))
+    cites_them = select(visits.c.job_id).join(versions).where(among(versions.c.page_id, page_ids))
     db.execute(delete(jobs).where(jobs.c.site_id.is_(None), looked_there | jobs.c.id.in_(cites_them)))
-    catalog.clear(db, doomed)
-    db.execute(delete(pages).where(among(pages.c.id, doomed)))
+    catalog.clear(db, page_ids)
+    db.execute(delete(pages).where(among(pages.c.id, page_ids)))
     db.execute(delete(files).where(starts_with(files.c.key, folder)))
     drop_unused_vectors(db)
-    return len(doomed), len(picked) - len(doomed)
+    return len(page_ids), len(picked) - len(page_ids)
 
 
 def prune(db: Connection, keep_jobs: timedelta) -> int:
@@ -80,7 +82,7 @@ def is_overdue(db: Connection, keep_jobs: timedelta) -> bool:
 
 
 def drop_earlier_frontiers(db: Connection, site_id: int, job_id: str) -> None:
-    """A daily crawl of a large site would keep millions of rows, and its summary says enough."""
+    """A daily crawl of a large site would keep millions of rows, and the job's result summarises them."""
     earlier = select(jobs.c.id).where(jobs.c.site_id == site_id, jobs.c.id != job_id)
     db.execute(delete(visits).where(visits.c.job_id.in_(earlier)))
     db.execute(delete(staged_pages).where(staged_pages.c.job_id.in_(earlier)))

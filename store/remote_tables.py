@@ -29,7 +29,7 @@ providers = Table(
     Column("failures", Integer, nullable=False, server_default="0"),  # since its last success
     Column("last_error", Text, nullable=False, server_default=""),
     Column("open_until", _TIME, nullable=False, server_default=func.now()),  # its breaker, once tripped
-    Column("paused_until", _TIME, nullable=False, server_default=func.now()),  # at its own wish
+    Column("paused_until", _TIME, nullable=False, server_default=func.now()),  # after a Retry-After
     Column("booked_until", _TIME, nullable=False, server_default=func.now()),  # by our rate limit
 )
 
@@ -37,7 +37,7 @@ searches = Table(
     "searches",
     metadata,
     Column("key", Text, primary_key=True),  # a hash of the query and the providers
-    Column("claimed_until", _TIME, nullable=False),  # while one caller asks for all
+    Column("claimed_until", _TIME, nullable=False),  # while one caller searches for all
     Column("outcome", JSONB),
     Column("is_reusable", Boolean, nullable=False, server_default="false"),
     Column("answered_at", _TIME),

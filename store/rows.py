@@ -1,4 +1,4 @@
-"""Small pieces that the named queries share."""
+"""Helpers that the queries share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -49,7 +49,7 @@ def _now(name: str) -> Column[Any]:
     return Column(name, _TIME, nullable=False, server_default=func.now())
 
 
-def _receipt() -> list[Column[Any]]:
+def _response_info() -> list[Column[Any]]:
     return [
         _needed("url", Text),
         _needed("checked_at", _TIME),
@@ -60,14 +60,14 @@ def _receipt() -> list[Column[Any]]:
     ]
 
 
-# What was read
+# Pages and sites
 
 pages = Table(
     "pages",
     metadata,
     _id(),
     Column("key", _KEY, nullable=False, unique=True),
-    *_receipt(),
+    *_response_info(),
     Column("version_id", BigInteger),  # null once the page is gone
     Column("catalogued_version_id", BigInteger),  # the one that `passages` holds
     Column("vector_model", Text),  # the embedder behind its sketches
@@ -100,7 +100,7 @@ versions = Table(
 )
 
 files = Table(
-    "files", metadata, Column("key", _KEY, primary_key=True), *_receipt(), Column("body", LargeBinary)
+    "files", metadata, Column("key", _KEY, primary_key=True), *_response_info(), Column("body", LargeBinary)
 )
 
 sites = Table(
@@ -161,7 +161,7 @@ page_changes = Table(
     Index("ix_page_changes_site", "site_id", "id"),
 )
 
-# What is searched. The two tables that a query scans are narrow, and the text lies apart from them.
+# The search index. The two tables that a query scans are narrow, and the text lies apart from them.
 
 passages = Table(
     "passages",
@@ -207,7 +207,7 @@ vectors = Table(
     _needed("signs", BIT(varying=True)),
 )
 
-# What was asked
+# Jobs and watches
 
 jobs = Table(
     "jobs",
@@ -292,15 +292,15 @@ changes = Table(
     _now("found_at"),
 )
 
-# Who does the work
+# The task queue and host limits
 
 tasks = Table(
     "tasks",
     metadata,
     _id(),
     _needed("name", Text),
-    _needed("subject", Text),
-    _needed("lane", Text),
+    _needed("subject", Text),  # the id that the task takes
+    _needed("lane", Text),  # its queue
     _needed("priority", Integer),
     _owner("job_id", "jobs.id", nullable=True, index=True),
     _needed("is_wanted", Boolean, "true"),  # enqueued since it was last claimed
@@ -315,7 +315,11 @@ tasks = Table(
 )
 
 workers = Table(
-    "workers", metadata, Column("id", Text, primary_key=True), _needed("lanes", ARRAY(Text)), _now("seen_at")
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _needed("lanes", ARRAY(Text)),
+    _now("seen_at"),
 )
 
 hosts = Table(

@@ -20,27 +20,40 @@ from sqlalchemy import (
     select,
     text,
     true,
-    union_all,
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among
-from store.tables import jobs, tasks, workers
+from store.tables import tasks, workers
 
 LEASE = timedelta(seconds=12)
 
 _IS_FREE = tasks.c.leased_until.is_(None) | (tasks.c.leased_until < func.now())
 _IS_DUE = tasks.c.run_at <= func.now()
-_IS_CANCELLED = (
-    select(jobs.c.id)
-    .where(jobs.c.id == tasks.c.job_id, jobs.c.is_cancelled, jobs.c.finished_at.is_(None))
-    .correlate(tasks)
-    .exists()
-)
-_IS_READY = _IS_FREE & (_IS_DUE | ((tasks.c.retries == 0) & _IS_CANCELLED))  # a cancel ends a task's delay
-_MESSAGE = tasks.c["name", "subject", "job_id"]
 
+# These run for every task. As text, they cost no time to build. A cancel ends a task's delay.
+_READY = """
+    (CAST(:job_ids AS text[]) IS NULL OR job_id = ANY(:job_ids))
+    AND (leased_until IS NULL OR leased_until < now())
+    AND (run_at <= now() OR retries = 0 AND (
+        SELECT is_cancelled AND finished_at IS NULL FROM jobs WHERE jobs.id = job_id))
+"""
+_NEXT = text(f"""
+    SELECT next.* FROM unnest(CAST(:queues AS text[]), CAST(:limits AS int[])) AS wanted (queue, most),
+    LATERAL (SELECT name, subject, job_id FROM tasks WHERE lane = queue AND {_READY}
+             ORDER BY priority, queued_at LIMIT most) AS next
+""")
+# A lapsed lease means that its worker died, unless Postgres was down and nobody could renew it.
+_CLAIM = text(f"""
+    UPDATE tasks SET is_wanted = false, lease = :lease, leased_until = now() + :length,
+        crashes = crashes + CASE WHEN leased_until > pg_postmaster_start_time() + :length THEN 1 ELSE 0 END
+    WHERE id = (SELECT id FROM tasks WHERE name = :name AND subject = :subject AND {_READY}
+                FOR UPDATE SKIP LOCKED)
+      AND NOT EXISTS (SELECT FROM tasks WHERE lane = :queue AND priority < :priority AND {_READY})
+    RETURNING tasks.*
+""")
+_DELETE = text("DELETE FROM tasks WHERE id = :id AND lease = :lease AND NOT is_wanted")
 # A transaction carries its lease as its application name, so that it can be ended when the lease lapses.
 _CHECK_LEASE = text("""
     SELECT set_config('application_name', 'goalcrawl task ' || right(lease, 16), true)
@@ -75,42 +88,23 @@ def enqueue(
         "run_at": func.least(case((tasks.c.is_wanted, tasks.c.run_at)), new.excluded.run_at),
     }
     upsert = new.on_conflict_do_update(index_elements=["name", "subject"], set_=changed)
-    written = upsert.returning(*_MESSAGE, (_IS_FREE & _IS_DUE).label("is_ready"))
+    written = upsert.returning(*tasks.c["name", "subject", "job_id"], (_IS_FREE & _IS_DUE).label("is_ready"))
     return [Message(*row) for row in db.execute(select(written.cte()).limit(limit))]
 
 
 def ready(db: Connection, limits: Mapping[str, int], job_ids: Collection[str] | None) -> list[Message]:
     """The next tasks of each queue in `limits`, in the order in which they should run."""
-    heads = (
-        select(*_MESSAGE)
-        .where(tasks.c.lane == queue, _IS_READY, _of(job_ids))
-        .order_by(tasks.c.priority, tasks.c.queued_at)
-        .limit(limit)
-        for queue, limit in limits.items()
-    )
-    return [Message(*row) for row in db.execute(union_all(*heads))] if limits else []
+    given = {"queues": list(limits), "limits": list(limits.values()), "job_ids": _listed(job_ids)}
+    return [Message(*row) for row in db.execute(_NEXT, given)]
 
 
 def claim(
     db: Connection, name: str, subject: str, queue: str, priority: int, job_ids: Collection[str] | None
 ) -> Record | None:
     """Lease a task, unless it is gone, leased or delayed, or a more urgent one waits in its queue."""
-    wanted = select(tasks.c.id).where(
-        tasks.c.name == name, tasks.c.subject == subject, _IS_READY, _of(job_ids)
-    )
-    urgent = select(tasks.c.id).where(
-        tasks.c.lane == queue, tasks.c.priority < priority, _IS_READY, _of(job_ids)
-    )
-    # A lapsed lease means that its worker died, unless Postgres was down and nobody could renew it.
-    has_crashed = tasks.c.leased_until > func.pg_postmaster_start_time() + LEASE
-    leased = update(tasks).values(
-        is_wanted=False,
-        crashes=tasks.c.crashes + case((has_crashed, 1), else_=0),
-        lease=f"{socket.gethostname()}/{secrets.token_hex(8)}",
-        leased_until=func.now() + LEASE,
-    )
-    is_wanted = tasks.c.id == wanted.with_for_update(skip_locked=True).correlate(None).scalar_subquery()
-    return db.execute(leased.where(is_wanted, ~urgent.correlate(None).exists()).returning(tasks)).first()
+    task = {"name": name, "subject": subject, "queue": queue, "priority": priority}
+    lease = {"lease": f"{socket.gethostname()}/{secrets.token_hex(8)}", "length": LEASE}
+    return db.execute(_CLAIM, {**task, **lease, "job_ids": _listed(job_ids)}).first()
 
 
 def check_lease(db: Connection, task: Record) -> bool:
@@ -133,9 +127,9 @@ def renew(db: Connection, held: Sequence[Record]) -> set[str]:
 
 def release(db: Connection, task: Record, *, is_done: bool, retry_in_s: float = 0) -> None:
     """A task that is not done, or was enqueued again meanwhile, goes to the back of its queue."""
-    ours = (tasks.c.id == task.id) & (tasks.c.lease == task.lease)
-    if is_done and db.execute(delete(tasks).where(ours, ~tasks.c.is_wanted)).rowcount:
+    if is_done and db.execute(_DELETE, {"id": task.id, "lease": task.lease}).rowcount:
         return
+    ours = (tasks.c.id == task.id) & (tasks.c.lease == task.lease)
     freed = {"lease": None, "leased_until": None, "is_wanted": True, "queued_at": func.now()}
     retry = {"retries": task.retries + 1, "run_at": func.now() + timedelta(seconds=retry_in_s)}
     db.execute(
@@ -195,3 +189,7 @@ def _is_alive() -> ColumnElement[bool]:
 
 def _of(job_ids: Collection[str] | None) -> ColumnElement[bool]:
     return true() if job_ids is None else among(tasks.c.job_id, job_ids)
+
+
+def _listed(job_ids: Collection[str] | None) -> list[str] | None:
+    return None if job_ids is None else list(job_ids)

@@ -1,4 +1,4 @@
-"""All that the workers are told by the settings."""
+"""The settings that workers use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -33,7 +33,7 @@ class SearchClient(JobClient):
         started, context = time.monotonic(), self._context
         found = providers.find(context.options.remote, request, None).or_raise()
         listed, read = hits.ranked(context.ranker, secrets.token_hex(8), request, found), None
-        if fetch := hits.reading(context.ranker, request, listed):
+        if fetch := hits.fetch_request(context.ranker, request, listed):
             try:
                 read = self.untrusted()._run_here(fetch, **options)
             except GoalcrawlError as error:
@@ -43,6 +43,6 @@ class SearchClient(JobClient):
                     status="failed",
                     error=Problem(code=error.code, message=error.message),
                 )
-        result = hits.concluded(context.ranker, listed, read)
+        result = hits.final_result(context.ranker, listed, read)
         result.stats.seconds = round(time.monotonic() - started, 2)
         return result

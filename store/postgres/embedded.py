@@ -164,7 +164,7 @@ class EmbeddedPostgres:
         )
         if done.returncode:
             reason = " ".join(done.stderr.split())
-            message = f"Postgres's {program} failed ({reason}). Mend that, or set GOALCRAWL_DATABASE_URL."
+            message = f"Postgres's {program} failed ({reason}). Fix that, or set GOALCRAWL_DATABASE_URL."
             raise StoreError("store_unavailable", message)
 
     def _server(self) -> _Server | None:

@@ -8,7 +8,7 @@ from goalcrawl import BadRequest
 from tests.support.manual import ANSWER, GOAL, TOPICS
 from tests.support.services import as_json
 from tests.support.site import Reply
-from workers.crawling.jev import USD_A_TOKEN
+from workers.crawling.jev import USD_PER_TOKEN
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_it_decides_links_passages_and_the_stop(crawl, jev, docs, no_store):
     assert TOPICS["licence"] in result.passages[0].text
     assert (result.verdict, result.stats.stopped_because, codes(result)) == ("answered", "answered", [])
     assert result.stats.decisions.calls == len(jev.asked)
-    assert result.stats.decisions.usd == pytest.approx(jev.tokens * USD_A_TOKEN, abs=1e-8)
+    assert result.stats.decisions.usd == pytest.approx(jev.tokens * USD_PER_TOKEN, abs=1e-8)
 
 
 def test_page_text_travels_only_as_data_and_the_key_is_not_stored(crawl, jev, sql):
@@ -63,7 +63,7 @@ def test_answers_are_cached(make_client, jev, docs):
 def test_the_cap_is_never_passed_and_the_local_models_go_on(crawl, jev, cap):
     jev.words = ["14 days"]
     result = crawl(max_decision_usd=cap)
-    assert jev.tokens * USD_A_TOKEN <= cap and result.stats.decisions.usd <= cap
+    assert jev.tokens * USD_PER_TOKEN <= cap and result.stats.decisions.usd <= cap
     assert result.stats.decisions.calls == len(jev.asked)
     assert ANSWER in result.passages[0].text
     assert codes(result) == ["decision_cap"] or cap == 0.0004

@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import text
 
 from goalcrawl import GoalcrawlError
+from goalcrawl._runtime import background
 from store import database, hosts, jobs, tasks
 from tests.support.processes import until
 from workers import attempt, worker
@@ -22,6 +23,15 @@ from workers.tasks import registry
 
 REQUEST = FetchRequest(urls=("http://127.0.0.1:1/",))  # never fetched
 DISK_FULL = "RAISE disk_full USING MESSAGE = 'could not extend file: No space left on device'"
+HANGING = """
+import threading
+from goalcrawl.cli import main
+from workers import worker
+from workers.tasks import registry
+worker.TICK_S = worker.GRACE_S = 0.1
+registry.lookup = lambda name: registry.Task(lambda *_: threading.Event().wait(), 0.1)
+main()
+"""
 
 
 @pytest.fixture
@@ -113,7 +123,7 @@ def test_a_lost_lease_cannot_write_and_its_open_transaction_is_ended(idle, sql):
         sql("UPDATE jobs SET windows = 1")  # waits for the paused transaction's lock
     assert claim(idle, "crawl", job_id)
     with pytest.raises(Interrupted):
-        lifecycle.fail(paused.context, job_id, "late", "Too late.")
+        lifecycle.fail(paused.context, job_id, GoalcrawlError("late", "Too late."))
     assert paused.must_stop.is_set()
     assert sql("SELECT notes, status FROM jobs") == [({}, "queued")]
 
@@ -185,6 +195,19 @@ def test_a_task_past_its_limit_ends_as_task_timeout(client, submit, sql, monkeyp
     assert client.result(submit(hang, time_limit_s=0.1), wait=30).error.code == "task_timeout"
     until(lambda: sql("SELECT FROM tasks") == [])
     ended.set()
+
+
+def test_a_standing_worker_with_a_hung_task_exits_to_be_restarted(idle, commands):
+    job_id = lifecycle.submit(idle, REQUEST, is_trusted=True)
+    assert commands.start("worker", "--queues", "crawl", launcher=("-c", HANGING)).wait(90) == 1
+    assert lifecycle.view(idle, job_id).error.code == "task_timeout"
+
+
+def test_db_stop_finds_a_background_worker_of_release_0_1(commands, home):
+    old = commands.start("goalcrawl._background", home, launcher=("-c", "import time; time.sleep(60)"))
+    home.mkdir()
+    background.marker(home, old.pid).touch()
+    assert background.stop(home) and old.wait(5)
 
 
 @pytest.mark.parametrize("fault", ["none", "dropped", "silent"])

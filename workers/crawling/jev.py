@@ -17,7 +17,7 @@ from workers.models.requests import CrawlRequest, FetchRequest, Request
 from workers.models.results import Decisions, Problem, Stats
 from workers.options import RemoteOptions
 
-USD_A_TOKEN = 0.042e-6  # of input; output is free
+USD_PER_TOKEN = 0.042e-6  # of input; output is free
 TIMEOUT_S = 10
 MAX_FAILURES = 3
 MAX_QUESTIONS = 32  # in one request
@@ -49,8 +49,8 @@ class Jev:
 
     def ask(self, state: Mapping[str, Any], questions: Sequence[Question]) -> list[float]:
         keys = [_digest([self._endpoint.identity, MODEL, state, question]) for question in questions]
-        chances = self._budget.recall(keys)
-        with self._budget.opened() as spending:
+        chances = self._budget.load(keys)
+        with self._budget.locked() as spending:
             spending.cached += 0 if spending.stopped else len(chances)
             stopped = spending.stopped
         if stopped:
@@ -62,13 +62,13 @@ class Jev:
             if answers is None:
                 size = len(batch) // 2
             else:
-                self._budget.keep(answers)
+                self._budget.save(answers)
                 chances |= answers
         return [chances[key] for key in keys]
 
     def account(self, stats: Stats) -> None:
         """Add the cost so far, and why Jev was given up if it was."""
-        with self._budget.opened() as spending:
+        with self._budget.locked() as spending:
             stats.decisions = Decisions(
                 calls=spending.calls, cached=spending.cached, usd=round(spending.usd, 9)
             )
@@ -80,31 +80,31 @@ class Jev:
         ids = {f"q{place}": key for place, key in enumerate(batch)}
         body = {"model": MODEL, "state": state, "questions": {id: batch[key] for id, key in ids.items()}}
         # A token is a byte at least, and the state may be billed once for each question.
-        most_usd = USD_A_TOKEN * (
+        most_usd = USD_PER_TOKEN * (
             len(json.dumps(body)) + len(batch) * (len(json.dumps(state)) + _FRAMING_TOKENS)
         )
         self._reserve(most_usd)
         try:
             reply = call(self._endpoint, "/v1/systemone", TIMEOUT_S, body=body)
         except CrawlError as error:  # it may have been billed, so the reserve stays spent
-            self._note_failure(error.message)
+            self._record_failure(error.message)
             return {}
-        with self._budget.opened() as spending:
+        with self._budget.locked() as spending:
             spending.usd = max(spending.usd - most_usd + _cost(reply, most_usd), 0)
         if reply.status == 400 and "max_tokens_exceeded" in str(reply.data) and len(batch) > 1:
             return None
         if reply.status != 200:
             remedy = " Check GOALCRAWL_JEV_API_KEY." if reply.status in (401, 403) else ""
             reason = f"Jev answered HTTP {reply.status}.{remedy}"
-            self._note_failure(reason, reply.retry_after_s, is_final=reply.status not in _RETRIED)
+            self._record_failure(reason, reply.retry_after_s, is_final=reply.status not in _RETRIED)
             return {}
         answers = {key: chance for id, key in ids.items() if (chance := _chance(reply, id)) is not None}
         if not answers:
-            self._note_failure("Jev's reply held no answers.")
+            self._record_failure("Jev's reply held no answers.")
         return answers
 
     def _reserve(self, usd: float) -> None:
-        with self._budget.opened() as spending:
+        with self._budget.locked() as spending:
             if not spending.stopped and spending.usd + usd > self._max_usd:
                 message = f"The local models took over at max_decision_usd (${self._max_usd:g})."
                 spending.stopped = Problem(code="decision_cap", message=message)
@@ -114,8 +114,8 @@ class Jev:
         if stopped:
             raise RankingError(stopped.code, stopped.message)
 
-    def _note_failure(self, reason: str, pause_s: float | None = None, *, is_final: bool = False) -> None:
-        with self._budget.opened() as spending:
+    def _record_failure(self, reason: str, pause_s: float | None = None, *, is_final: bool = False) -> None:
+        with self._budget.locked() as spending:
             spending.failures += 1
             pause_s = pause_s or FIRST_BACKOFF_S * spending.failures
             if is_final or spending.failures >= MAX_FAILURES or pause_s > LONGEST_PAUSE_S:
@@ -127,7 +127,7 @@ class Jev:
 def _cost(reply: Reply, most_usd: float) -> float:
     match reply.data:
         case {"usage": {"input_tokens": int(tokens)}} if 0 <= tokens < 2**32:
-            return tokens * USD_A_TOKEN
+            return tokens * USD_PER_TOKEN
     return most_usd if reply.status == 200 else 0
 
 

@@ -1,4 +1,4 @@
-"""What one job has spent on a remote scorer, and the answers that need not be bought again."""
+"""What one job has spent on a remote scorer, and the cache of that scorer's answers."""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,15 +18,15 @@ class ScorerBudget:
         self._chances: dict[str, float] = {}
 
     @contextmanager
-    def opened(self) -> Iterator[Spending]:
-        """The caller has it alone, and may change it."""
+    def locked(self) -> Iterator[Spending]:
+        """The caller has exclusive access, and may change it."""
         with self._lock:
             yield self._spending
 
-    def recall(self, keys: Sequence[str]) -> dict[str, float]:
+    def load(self, keys: Sequence[str]) -> dict[str, float]:
         return {key: self._chances[key] for key in keys if key in self._chances}
 
-    def keep(self, chances: Mapping[str, float]) -> None:
+    def save(self, chances: Mapping[str, float]) -> None:
         self._chances.update(chances)
 
 
@@ -36,16 +36,16 @@ class PostgresScorerBudget(ScorerBudget):
         self._job_id = job_id
 
     @contextmanager
-    def opened(self) -> Iterator[Spending]:
+    def locked(self) -> Iterator[Spending]:
         with self._database.begin() as db:
             spending = JobState.load(db, self._job_id, for_update=True).spending or Spending()
             yield spending
             JobState(spending=spending).save(db, self._job_id)
 
-    def recall(self, keys: Sequence[str]) -> dict[str, float]:
+    def load(self, keys: Sequence[str]) -> dict[str, float]:
         with self._database.connect() as db:
-            return decisions.recall(db, keys)
+            return decisions.load(db, keys)
 
-    def keep(self, chances: Mapping[str, float]) -> None:
+    def save(self, chances: Mapping[str, float]) -> None:
         with self._database.connect() as db:
-            decisions.keep(db, chances)
+            decisions.save(db, chances)

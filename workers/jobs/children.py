@@ -1,4 +1,4 @@
-"""Jobs that a task starts on behalf of its own, and waits for."""
+"""Child jobs: a task starts them for its own job, and waits for them."""
 
 import time
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A job's life: submitted, polled, cancelled, finished."""
+"""Submitting, reading, cancelling and finishing jobs."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,7 @@ def submit(
         if isinstance(request, CrawlRequest | FetchRequest | QueryRequest) and request.more:
             request, state = continued(request, get(db, request.more))
         if isinstance(request, SearchRequest | ResearchRequest) and context.options.remote.tavily is None:
-            # Whoever has turned Tavily off must not reach it through a worker with other settings.
+            # A caller who has turned Tavily off must not reach it through a worker with other settings.
             allowed = tuple(name for name in request.providers if name != "tavily")
             request = request.model_copy(update={"providers": allowed})
         if isinstance(request, FetchRequest) and request.around:

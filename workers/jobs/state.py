@@ -1,4 +1,4 @@
-"""What a job's tasks tell each other. It is stored in `jobs.notes`, under the fields' aliases."""
+"""The state that a job's tasks share. It is stored in `jobs.notes`, under the fields' aliases."""
 
 from typing import Any, Self
 

@@ -103,7 +103,7 @@ def _stats(tally: Iterable[tuple[Step | Record, int]], remarks: Sequence[Step], 
             : None if are_named else MAX_LISTED
         ],
         needs_js_urls=[step.url for step in incomplete if step.code == "needs_js"][:MAX_LISTED],
-        # Shells share one cause, so it is told once.
+        # Pages that need JavaScript share one cause, so it is reported once.
         degraded=list({step.message: _problem(step) for step in reversed(incomplete)}.values())[:MAX_LISTED],
     )
 

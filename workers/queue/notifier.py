@@ -31,11 +31,10 @@ class Notifier:
         self.is_closed = False
 
     def wait(self, key: str, condition: Callable[[], T | None], timeout_s: float) -> T | None:
-        """Return the first true value of `condition`, or its last value at the timeout."""
+        """Call `condition` now and at each change. Return its first true value, or a false one in the end."""
         deadline, changed = time.monotonic() + timeout_s, threading.Event()
         with self._waiting(key, changed.set):
-            while not (value := condition()) and (left_s := self._left_s(deadline)):
-                changed.wait(left_s)
+            while not (value := condition()) and (left_s := self._left_s(deadline)) and changed.wait(left_s):
                 changed.clear()
         return value
 
@@ -46,8 +45,10 @@ class Notifier:
         deadline, changed, loop = time.monotonic() + timeout_s, asyncio.Event(), asyncio.get_running_loop()
         with self._waiting(key, lambda: loop.call_soon_threadsafe(changed.set)):
             while not (value := await condition()) and (left_s := self._left_s(deadline)):
-                with suppress(TimeoutError):
+                try:
                     await asyncio.wait_for(changed.wait(), left_s)
+                except TimeoutError:
+                    break
                 changed.clear()
         return value
 

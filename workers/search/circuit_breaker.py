@@ -27,15 +27,15 @@ class CircuitBreaker:
         self._interval = timedelta(minutes=1 / per_minute)
 
     def call(self, ask: Callable[[float], T], timeout_s: float) -> T:
-        """`ask` is given the seconds left. A pause that the provider wants is waited out, if they allow."""
+        """`ask` is given the seconds left. A Retry-After is waited out if the timeout allows."""
         deadline = time.monotonic() + timeout_s
         while True:
             # Half the time is kept for the request, or our own queue would count as its failure.
-            time.sleep(self._book(deadline - time.monotonic() - timeout_s / 2, timeout_s))
+            time.sleep(self._reserve(deadline - time.monotonic() - timeout_s / 2, timeout_s))
             try:
                 answer = ask(deadline - time.monotonic())
             except CrawlError as error:
-                self._note_failure(error)
+                self._record_failure(error)
                 if not isinstance(error, Throttled):
                     raise
             else:
@@ -43,8 +43,8 @@ class CircuitBreaker:
                     providers.change(db, self._endpoint.identity, failures=0)
                 return answer
 
-    def _book(self, patience_s: float, timeout_s: float) -> float:
-        """Take a turn, and return the seconds until it."""
+    def _reserve(self, max_wait_s: float, timeout_s: float) -> float:
+        """Reserve a request under the rate limit, and return the seconds until it may be sent."""
         name = self._endpoint.name
         with self._database.begin() as db:
             record = providers.lock(db, self._endpoint.identity)
@@ -57,18 +57,18 @@ class CircuitBreaker:
                 raise CrawlError("circuit_open", message)
             turn = max(record.now, record.paused_until, record.booked_until - (BURST - 1) * self._interval)
             wait_s: float = (turn - record.now).total_seconds()
-            if wait_s > patience_s:
+            if wait_s > max_wait_s:
                 reason = (
                     record.last_error if turn == record.paused_until else "See GOALCRAWL_SEARCHES_PER_MINUTE."
                 )
                 raise CrawlError("rate_limited", f"{name} may be asked again in {in_words(wait_s)}. {reason}")
             changes = {"booked_until": max(record.booked_until, turn) + self._interval}
-            if is_tripped:  # half-open: this caller tries, and the others stay away meanwhile
+            if is_tripped:  # half-open: this caller tries, and the others fail meanwhile
                 changes["open_until"] = turn + timedelta(seconds=timeout_s)
             providers.change(db, record.name, **changes)
         return wait_s
 
-    def _note_failure(self, error: CrawlError) -> None:
+    def _record_failure(self, error: CrawlError) -> None:
         with self._database.begin() as db:
             record = providers.lock(db, self._endpoint.identity)
             changes = {"failures": record.failures + 1, "open_until": record.now + OPEN_FOR}

@@ -34,7 +34,7 @@ def ranked(ranker: Ranker, job_id: str, request: SearchRequest, found: Found) ->
     )
 
 
-def reading(ranker: Ranker, request: SearchRequest, listed: Result) -> FetchRequest | None:
+def fetch_request(ranker: Ranker, request: SearchRequest, listed: Result) -> FetchRequest | None:
     """The fetch that reads the best hits, if it is wanted. Its budget leaves room for the search's notes."""
     if not request.read or not listed.links:
         return None
@@ -46,7 +46,7 @@ def reading(ranker: Ranker, request: SearchRequest, listed: Result) -> FetchRequ
     )
 
 
-def concluded(ranker: Ranker, listed: Result, read: Result | None = None) -> Result:
+def final_result(ranker: Ranker, listed: Result, read: Result | None = None) -> Result:
     """If no hit could be read, the hits are the result."""
     result, max_tokens = listed.model_copy(deep=True), listed.stats.max_tokens
     if read and read.error:

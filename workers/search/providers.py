@@ -1,4 +1,4 @@
-"""Asking the search providers in turn, and only once for all who want the same."""
+"""Query the search providers in order. Identical searches share one request."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ Search = Callable[[Endpoint, Query, float], list[Hit]]
 _LEASE_SLACK_S = 5
 
 
-def lineup(options: RemoteOptions) -> Iterator[tuple[Provider, Endpoint | None, Search]]:
+def provider_chain(options: RemoteOptions) -> Iterator[tuple[Provider, Endpoint | None, Search]]:
     yield "searxng", options.searxng, searxng.search
     yield "tavily", options.tavily, tavily.search
 
@@ -32,7 +32,7 @@ def lineup(options: RemoteOptions) -> Iterator[tuple[Provider, Endpoint | None, 
 def find(options: RemoteOptions, request: SearchRequest, database: Database | None) -> Found:
     """Without a database there is no breaker and no rate limit."""
     found = Found(searched=Searched())
-    for name, endpoint, search in lineup(options):
+    for name, endpoint, search in provider_chain(options):
         if endpoint is None or name not in request.providers:
             reason = "it was left out" if endpoint else f"GOALCRAWL_{name.upper()}_URL is empty"
             found.searched.attempts.append(
@@ -55,9 +55,9 @@ def find(options: RemoteOptions, request: SearchRequest, database: Database | No
 
 
 def find_once(context: AppContext, request: SearchRequest, asked_at: datetime) -> Found:
-    """From the cache, or from the same search that another caller has under way, or else afresh."""
+    """Use the cache, or wait for the same search by another caller, or else search."""
     options, database = context.options.remote, context.database
-    chosen = [end.identity for name, end, _ in lineup(options) if end and name in request.providers]
+    chosen = [end.identity for name, end, _ in provider_chain(options) if end and name in request.providers]
     query = replace(request.query, text=goal_key(request.goal) or "")
     key = hashlib.sha256(repr((chosen, query)).encode()).hexdigest()
     lease_s = len(chosen) * options.search_timeout_s + _LEASE_SLACK_S
@@ -75,6 +75,6 @@ def find_once(context: AppContext, request: SearchRequest, asked_at: datetime) -
     found = find(options, request, database)
     with context.transaction() as transaction:
         is_reusable = bool(found.hits) or not found.outages
-        providers.keep_search(transaction.db, key, found.model_dump(), is_reusable=is_reusable)
+        providers.save_search(transaction.db, key, found.model_dump(), is_reusable=is_reusable)
         notifications.notify(transaction.db, key)
     return found

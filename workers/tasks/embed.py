@@ -18,7 +18,7 @@ from workers.tasks import registry
 
 log = logging.getLogger(__name__)
 
-BATCH = 32  # passages between two looks at whether a goal needs the cores
+BATCH = 32  # passages between two checks for a goal that needs the cores
 SLICE = 128  # passages
 LONGEST_YIELD_S = 3
 
@@ -36,13 +36,13 @@ def embed_page(task: TaskContext, subject: str) -> None:
         return
     if embedder:
         if not slice_number:
-            _hand_out_slices(task, page_id, embedder)
+            _enqueue_slices(task, page_id, embedder)
         _embed_slice(task, page_id, int(slice_number or 0) * SLICE, embedder)
     with context.database.begin() as db:  # it succeeds for whichever slice ends last
         catalog.adopt_vectors(db, page_id, embedder.name if embedder else None)
 
 
-def _hand_out_slices(task: TaskContext, page_id: int, embedder: Embedder) -> None:
+def _enqueue_slices(task: TaskContext, page_id: int, embedder: Embedder) -> None:
     with task.transaction() as transaction:
         ordinals = catalog.unembedded_ordinals(transaction.db, page_id, embedder.name)
         for number in sorted({ordinal // SLICE for ordinal in ordinals} - {0}):

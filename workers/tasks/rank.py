@@ -31,7 +31,7 @@ class _CachedRanker:
     visit_ids: set[int] = field(default_factory=set)
 
 
-# Only a shortcut: any worker can rebuild a sitting from the job's pages and its memo of model scores.
+# Only a shortcut: any worker can rebuild a ranker from the job's pages and its memo of model scores.
 _cache: OrderedDict[str, _CachedRanker] = OrderedDict()
 _lock = threading.Lock()
 

@@ -18,9 +18,9 @@ def rank_hits(task: TaskContext, job_id: str) -> None:
     listed = hits.ranked(context.ranker, job.id, request, state.found)
     if task.is_cancelled():
         listed.status, listed.stats.stopped_because = "cancelled", "cancelled"
-    elif fetch := hits.reading(context.ranker, request, listed):
+    elif fetch := hits.fetch_request(context.ranker, request, listed):
         with context.transaction() as transaction:
             JobState(listed=listed, fetch=fetch).save(transaction.db, job.id)
             transaction.enqueue("read_hits", job.id, job.id)
         return
-    finish(context, hits.concluded(context.ranker, listed))
+    finish(context, hits.final_result(context.ranker, listed))

@@ -15,7 +15,7 @@ def read_hits(task: TaskContext, job_id: str) -> None:
         return
     state = JobState.of(job)
     assert state.fetch and state.listed
-    # Whoever asked, these URLs came from the web.
+    # These URLs came from the web, so they are untrusted even if the caller is not.
     fetch = children.start(task, state.fetch, is_trusted=False)
     [read] = children.collect(task, [fetch])
-    finish(task.context, hits.concluded(task.context.ranker, state.listed, read))
+    finish(task.context, hits.final_result(task.context.ranker, state.listed, read))
