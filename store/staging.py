@@ -26,6 +26,7 @@ from store.tables import pages, site_pages, staged_pages, versions, visits
 Action = Literal["store", "delete", "drop"]
 
 _staged = staged_pages.c
+_FEW_VISITS = 500
 _KEY = ["job_id", "page_id"]
 
 
@@ -35,6 +36,12 @@ def stage(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Non
         new = insert(staged_pages)
         upsert = new.on_conflict_do_update(index_elements=_KEY, set_=dict(new.excluded))
         db.execute(upsert, [blank | dict(row) for row in rows])
+
+
+def prepare_joins(db: Connection, visit_count: int) -> None:
+    """Without statistics on a new job's rows, the planner expects few and joins in quadratic time."""
+    if visit_count > _FEW_VISITS:
+        db.exec_driver_sql("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
 
 
 def stage_unreached(db: Connection, job_id: str, site_id: int, where: ColumnElement[bool]) -> None:
@@ -49,9 +56,9 @@ def stage_unreached(db: Connection, job_id: str, site_id: int, where: ColumnElem
 def stage_redirected(db: Connection, job_id: str, site_id: int, *, only_if_replaced: bool) -> None:
     """Mark for dropping the site's pages that redirect temporarily."""
     redirected = _site_pages(site_id).where(_visit(job_id).filter_by(code="redirect").exists())
-    _stage_drops(
-        db, job_id, redirected.where(_has_successor(job_id, site_id)) if only_if_replaced else redirected
-    )
+    if only_if_replaced:
+        redirected = redirected.where(pages.c.id.in_(union(*_succeeded(job_id, site_id))))
+    _stage_drops(db, job_id, redirected)
 
 
 def spare(db: Connection, job_id: str, keys: Collection[str]) -> Sequence[int]:
@@ -119,13 +126,14 @@ def count_successors(db: Connection, job_id: str, site_id: int, old_folder: str,
         starts_with(added.c.key, new_folder), added.c.key != new_folder
     )
     has_same_path = func.substr(pages.c.key, len(old_folder) + 1).in_(paths)
-    succeeded = _site_pages(site_id).where(has_same_path | _has_successor(job_id, site_id))
+    succeeded = union(_site_pages(site_id).where(has_same_path), *_succeeded(job_id, site_id))
     return db.scalar(select(func.count()).select_from(succeeded.subquery())) or 0
 
 
 def next_batch(db: Connection, job_id: str, limit: int) -> Sequence[Record]:
     """Removals come last, so that a page that has moved answers throughout."""
-    rows = select(staged_pages, pages.c.key).join(pages, pages.c.id == _staged.page_id)
+    key = select(pages.c.key).where(pages.c.id == _staged.page_id).scalar_subquery()
+    rows = select(staged_pages, key.label("key"))
     first = rows.where(_staged.job_id == job_id).order_by(_staged.page_id).limit(limit)
     return db.execute(first.where(_staged.action == "store")).all() or db.execute(first).all()
 
@@ -176,8 +184,12 @@ def _added(job_id: str, site_id: int) -> Select[*tuple[Any, ...]]:
     )
 
 
-def _has_successor(job_id: str, site_id: int) -> ColumnElement[bool]:
+def _succeeded(job_id: str, site_id: int) -> list[Select[int]]:
+    """The site's pages whose title, and those whose text, a new page has. With OR they would join slowly."""
     added = _added(job_id, site_id).subquery()
     titles = select(added.c.title).group_by(added.c.title).having(func.count() == 1, added.c.title != "")
-    is_repeated = versions.c.title.in_(titles) | versions.c.sha256.in_(select(added.c.sha256))
-    return pages.c.version_id.in_(select(versions.c.id).where(is_repeated))
+    current = _site_pages(site_id).join(versions, versions.c.id == pages.c.version_id).correlate(None)
+    return [
+        current.where(versions.c.title.in_(titles)),
+        current.where(versions.c.sha256.in_(select(added.c.sha256))),
+    ]

@@ -72,6 +72,7 @@ def judge(db: Connection, job: Record, state: JobState) -> Decision:
     """Also settles which pages the crawl would remove. Memory use does not depend on the pages' size."""
     if state.refusal:
         return Decision(state="held" if state.baseline else "failing", cause=state.refusal, publishes=False)
+    staging.prepare_joins(db, sum(row.total for row in visits.tally(db, job.id)))
     if state.baseline and not state.accepts:
         staging.reject_copies(db, job.id, MANY_SUSPECT, "same_text", _SAME_TEXT)
     tally = visits.tally(db, job.id)

@@ -46,8 +46,8 @@ def _judge_or_publish(db: Connection, job: Record, state: JobState) -> bool:
     if job.site_id is None or (state.summary and state.summary.stopped_because == "cancelled"):
         return False
     if state.decision is None:
-        state.decision = judge(db, job, state)
-        JobState(decision=state.decision).save(db, job.id)
+        JobState(decision=judge(db, job, state)).save(db, job.id)
+        return True
     if not state.decision.publishes:
         return False
     return publish_batch(db, job, BATCH, is_roll_back=state.rolls_back is not None)
