@@ -1,8 +1,9 @@
 """What the operator decides about all crawls, and what a crawl learns about its host."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from crawler.proxies import Proxies
 from crawler.urls import host_entry, host_of
@@ -10,11 +11,28 @@ from crawler.urls import host_entry, host_of
 ROBOTS_NAME = "goalcrawl"
 
 
+PackageSource = Literal["auto", "site", "archive", "repository"]
+
+
+@dataclass(frozen=True, slots=True)
+class PythonIndexes:
+    """URLs may hold passwords. Without `url`, the index client's default is used."""
+
+    url: str = field(default="", repr=False)
+    extra_urls: tuple[str, ...] = field(default=(), repr=False)
+    trusted_hosts: tuple[str, ...] = ()
+    cert: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class SourceOptions:
     cache: Path = Path("sources")
     allow_folders: tuple[Path, ...] = ()  # resolved
     allow_repositories: tuple[str, ...] = ()  # starts of URLs, each ending in a slash
+    package_source: PackageSource = "auto"
+    python_indexes: Callable[[], PythonIndexes] = PythonIndexes  # read only when a package is asked for
+    cargo_home: Path = Path(".cargo")
+    rustdoc_url: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Literal, TypedDict
 
+from crawler.options import PackageSource
 from workers.models.results import Provider, Result
 
 Duration = str | float | timedelta  # "1h", or seconds
@@ -47,6 +48,7 @@ class RoamingOptions(LiveOptions, total=False):
     max_pages: int
     max_depth: int | None
     other_sites: bool
+    source: PackageSource | None
     include: Sequence[str]
     exclude: Sequence[str]
 
@@ -103,6 +105,7 @@ class SiteOptions(TypedDict, total=False):
     exclude: Sequence[str]
     sitemaps: Literal["include", "skip", "only"]
     whole_host: bool
+    source: PackageSource | None
 
 
 class IndexOptions(SiteOptions, total=False):
@@ -118,6 +121,7 @@ class IndexOptions(SiteOptions, total=False):
 
 class WatchOptions(TypedDict, total=False):
     keywords: Sequence[str]
+    source: PackageSource | None
     max_pages: int
     max_seconds: float
     include: Sequence[str]

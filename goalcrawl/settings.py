@@ -14,10 +14,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from crawler.api_client import Endpoint
-from crawler.options import CrawlerOptions, SourceOptions
+from crawler.options import CrawlerOptions, PackageSource, SourceOptions
 from crawler.proxies import Proxies
 from crawler.urls import host_of
 from goalcrawl import __version__
+from goalcrawl._python_indexes import python_indexes
 from ranking.options import RankingOptions
 from workers.models.durations import seconds_of
 from workers.models.errors import BadRequest
@@ -141,6 +142,8 @@ class Settings(BaseSettings):
     timeout_seconds: float = Field(20, gt=0)
     max_page_mb: float = Field(50, gt=0, le=500)
     browser: str | None = None
+    package_source: PackageSource = "auto"
+    rustdoc_url: ServiceUrl = "https://docs.rs"
 
     models_dir: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("goalcrawl") / "models")
     embedder: str = _MODELS.embedder
@@ -221,7 +224,15 @@ class Settings(BaseSettings):
             timeout_s=self.timeout_seconds,
             max_bytes=int(self.max_page_mb * 2**20),
             browser=self.browser,
-            sources=SourceOptions(self.home / "sources", self.allow_folders, self.allow_repositories),
+            sources=SourceOptions(
+                self.home / "sources",
+                self.allow_folders,
+                self.allow_repositories,
+                self.package_source,
+                python_indexes,
+                Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").absolute(),
+                self.rustdoc_url.rstrip("/"),
+            ),
         )
         ranking = RankingOptions(
             self.models_dir,

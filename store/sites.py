@@ -29,6 +29,10 @@ PACE_SPAN = timedelta(minutes=2)
 EVERYWHERE: ColumnElement[bool] = true()
 
 
+def in_sites(site_ids: Collection[int]) -> ColumnElement[bool]:
+    return pages.c.id.in_(select(site_pages.c.page_id).where(among(site_pages.c.site_id, site_ids)))
+
+
 def in_site(site_id: int) -> ColumnElement[bool]:
     return pages.c.id.in_(select(site_pages.c.page_id).filter_by(site_id=site_id))
 
@@ -64,6 +68,25 @@ def any_of(conditions: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
 
 def find(db: Connection, **columns: Any) -> Record | None:
     return db.execute(select(sites).filter_by(**columns).order_by(sites.c.id)).first()
+
+
+def of_package(db: Connection, name: str) -> Sequence[Record]:
+    return db.execute(
+        select(sites).where(sites.c.package["name"].astext == name).order_by(sites.c.name)
+    ).all()
+
+
+def packages_holding(db: Connection, page_keys: Collection[str]) -> Sequence[Record]:
+    """A row for each of these pages and each package's site that holds it."""
+    found = (
+        select(pages.c.url, sites.c.id, sites.c.name, sites.c.package)
+        .select_from(sites)
+        .join(site_pages)
+        .join(pages)
+    )
+    return db.execute(
+        found.where(among(pages.c.key, page_keys), sites.c.package.is_not(None)).order_by(sites.c.id)
+    ).all()
 
 
 def names(db: Connection) -> Sequence[str]:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0009"
+REVISION = "0010"
 
 metadata = MetaData()
 
@@ -120,6 +120,7 @@ sites = Table(
     _needed("tags", _JSON, "[]"),
     _needed("headers", _JSON, "{}"),  # values name environment variables, and hold no secret
     _needed("alert", Text, ""),  # held, failing or overdue, from the alert until the site recovers
+    Column("package", _JSON),  # if the site is one: which release it holds, and from where
 )
 
 site_pages = Table(

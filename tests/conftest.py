@@ -20,6 +20,7 @@ from tests.support.site import Site
 for name in [name for name in os.environ if name.startswith("GOALCRAWL_")]:
     del os.environ[name]
 os.environ["GOALCRAWL_TAVILY_URL"] = ""  # no test may reach a hosted service
+os.environ["GOALCRAWL_RUSTDOC_URL"] = ""
 os.environ["no_proxy"] = "127.0.0.1,localhost"  # a developer's proxy is for model downloads alone
 # A shell ignores Ctrl-C for its background jobs, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,7 +1,6 @@
 """Opens a source for a job. No job reaches one in any other way, so permissions are checked here."""
 
 from crawler.config import CrawlConfig
-from crawler.errors import CrawlError
 from crawler.sources.addresses import FileAddress, GitAddress, parse
 from crawler.sources.folder import FolderTree
 from crawler.sources.git import GitTree
@@ -18,4 +17,6 @@ def open_tree(url: str, config: CrawlConfig) -> Tree:
         return FolderTree(address, boundary)
     if isinstance(address, GitAddress):
         return GitTree(address, config, is_typed=is_typed)
-    raise CrawlError("bad_url", "Packages are not read yet.")
+    from crawler.sources.packages.archive import ArchiveTree  # the index client is slow to import
+
+    return ArchiveTree(address, config)

@@ -16,9 +16,9 @@ class UrlListSpider(PageSpider):
     name = "url_list"
     custom_settings: dict[str, Any] = {"SCHEDULER": "crawler.schedulers.fifo.FifoScheduler"}  # noqa: RUF012
 
-    def __init__(self, config: CrawlConfig, store: CrawlStore, urls: Sequence[str]) -> None:
+    def __init__(self, config: CrawlConfig, store: CrawlStore, visits: Sequence[Visit]) -> None:
         super().__init__(config, store)
-        self.unfinished = dict.fromkeys(map(Visit, urls))
+        self.unfinished = dict.fromkeys(visits)
 
     async def start(self) -> AsyncIterator[Request | Item]:
         for visit in list(self.unfinished):

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from crawler.options import PackageSource
 from goalcrawl._server.limits import MAX_URLS, MAX_WAIT_S
 from workers.models.requests import Age, Depth, Globs, GoalText, Line, Seconds, Short, Url, _several
 
@@ -36,6 +37,7 @@ class Indexing(Body):
     exclude: Globs | None = None
     sitemaps: Literal["include", "skip", "only"] | None = None
     whole_host: bool | None = None
+    source: PackageSource | None = None
 
 
 class Forgetting(Body):
@@ -58,6 +60,7 @@ class Watching(Body):
     max_seconds: Seconds = 45
     include: Globs = ()
     exclude: Globs = ()
+    source: PackageSource | None = None
 
 
 class Verifying(Body):

@@ -20,7 +20,8 @@ app = typer.Typer()
 def crawl(
     context: typer.Context,
     url: Annotated[
-        str | None, Argument(help="Where to start. The scheme may be left out.", metavar="URL")
+        str | None,
+        Argument(help="A URL, a path, a git+ repository, or a package such as pypi:httpx.", metavar="URL"),
     ] = None,
     goal: flags.AnyGoal = None,
     expect: flags.Expect = None,
@@ -34,6 +35,7 @@ def crawl(
     other_sites: flags.OtherSites = False,
     include: flags.Include = None,
     exclude: flags.Exclude = None,
+    source: flags.Source = None,
     precise: flags.Precise = False,
     scorer: flags.Scorer = "local",
     max_decision_usd: flags.MaxDecisionUsd = 0.05,
@@ -119,6 +121,7 @@ def map_site(
     other_sites: flags.OtherSites = False,
     include: flags.Include = None,
     exclude: flags.Exclude = None,
+    source: flags.Source = None,
     max_age: flags.MaxAge = "1h",
     no_store: flags.NoStore = False,
     detach: flags.Detach = False,

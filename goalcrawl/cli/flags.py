@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-Url = Annotated[str, Argument(help="Where to start. The scheme may be left out.", metavar="URL")]
+Url = Annotated[
+    str, Argument(help="A URL, a path, a git+ repository, or a package such as pypi:httpx.", metavar="URL")
+]
 SiteName = Annotated[str, Argument(help="A site's name or URL, or a URL prefix.", metavar="SITE")]
 Goal = Annotated[str, Option("--goal", "-g", help="What you want to know.")]
 AnyGoal = Annotated[str | None, Option("--goal", "-g", help="What you want to know.")]
@@ -41,6 +43,10 @@ Scorer = Annotated[
     Literal["local", "jev"], Option(help="jev sends the goal and page text to TypeSafe, and needs its key.")
 ]
 MaxDecisionUsd = Annotated[float, Option(help="Spend at most this much on --scorer jev.")]
+Source = Annotated[
+    Literal["auto", "site", "archive", "repository"] | None,
+    Option(help="Where to read a package's documentation. archive asks nothing but the registry."),
+]
 Every = Annotated[str | None, Option(help="A schedule: 6h, 1d, or a cron expression in UTC.")]
 
 

@@ -22,7 +22,8 @@ MAX_FAILURES_SHOWN = 10
 @app.command()
 def index(
     urls: Annotated[
-        list[str] | None, Argument(metavar="URL...", help="Start pages, or names of sites.")
+        list[str] | None,
+        Argument(metavar="URL...", help="Start pages, folders, repositories, packages, or names of sites."),
     ] = None,
     from_file: Annotated[
         typer.FileBinaryRead | None, Option("--from", help="A file with a URL on each line; - is stdin.")
@@ -45,6 +46,7 @@ def index(
     whole_host: Annotated[
         bool | None, Option("--whole-host/--folder-only", help="Go beyond the start's folder.")
     ] = None,
+    source: flags.Source = None,
     max_age: flags.MaxAge = "0",
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Try the last crawl's failed URLs again.")
@@ -75,6 +77,7 @@ def index(
         "exclude": exclude,
         "sitemaps": sitemaps,
         "whole_host": whole_host,
+        "source": source,
     }
     given: dict[str, Any] = {option: value for option, value in of_the_site.items() if value is not None}
     given |= {"every": every, "max_age": max_age, "retry_failed": retry_failed, "detach": detach}

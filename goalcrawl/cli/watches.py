@@ -20,6 +20,7 @@ def watch(
     max_pages: flags.MaxPages = 30,
     include: flags.Include = None,
     exclude: flags.Exclude = None,
+    source: flags.Source = None,
     as_json: flags.Json = False,
 ) -> None:
     """Answer a goal now and on a schedule, and record when its answer changes."""
@@ -34,6 +35,7 @@ def watch(
             max_pages=max_pages,
             include=include or (),
             exclude=exclude or (),
+            source=source,
         )
     say(added.model_dump_json() if as_json else watch_text(added))
     if added.notice:

@@ -13,7 +13,7 @@ from crawler.download.address_guard import AddressGuard
 from crawler.download.context import DownloadContext
 from crawler.frontier.scope import Scope
 from crawler.frontier.sign_out import is_sign_out
-from crawler.items import FailedItem, PageItem, now
+from crawler.items import FailedItem, PageItem, Visit, now
 from crawler.options import CrawlerOptions, ThrottleState
 from crawler.runner import run_spider
 from crawler.schedulers import best_first
@@ -70,7 +70,7 @@ def crawl():
         if isinstance(urls, str):
             spider = run_spider(GoalSpider, config, store, GoalConfig(Scope(urls), None, 30))
         else:
-            spider = run_spider(UrlListSpider, config, store, urls)
+            spider = run_spider(UrlListSpider, config, store, list(map(Visit, urls)))
         store.outcome = spider.outcome.result()
         return store
 

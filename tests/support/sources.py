@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+from tests.support.site import Reply
+
 GUIDE = """\
 ---
 title: Guide
@@ -47,3 +49,18 @@ def commit(folder, files, tag=None):
     if tag:
         git(folder, "tag", "-a", tag, "-m", tag)
     return git(folder, "rev-parse", "HEAD")
+
+
+def serve_repository(site, repository, needs_password=True):
+    """git's smart protocol."""
+
+    def reply(handler):
+        if needs_password and "Authorization" not in handler.headers:
+            return Reply(status=401, headers={"WWW-Authenticate": "Basic"})
+        is_first = handler.command == "GET"
+        command = ["git", "upload-pack", "--stateless-rpc", *["--advertise-refs"] * is_first, repository]
+        body = subprocess.run(command, input=b"" if is_first else handler.body, capture_output=True).stdout
+        kind = f"application/x-git-upload-pack-{'advertisement' if is_first else 'result'}"
+        return Reply(b"001e# service=git-upload-pack\n0000" * is_first + body, headers={"Content-Type": kind})
+
+    site.fallback = reply

@@ -1,14 +1,12 @@
 """Folders and repositories, through the same jobs as web sites."""
 
-import subprocess
-
 import pytest
 
 from crawler.sources import git as git_source
 from crawler.sources import indexing
 from goalcrawl import GoalcrawlError
-from tests.support.site import Reply, redirect
-from tests.support.sources import GUIDE, commit, write
+from tests.support.site import redirect
+from tests.support.sources import GUIDE, commit, serve_repository, write
 
 GOAL = "When does a request time out?"
 LINE = GUIDE.splitlines().index("## Timeouts") + 1
@@ -120,21 +118,6 @@ def test_a_repository_is_read_at_a_ref_and_follows_its_branch(client, tmp_path, 
     bad = [f"{repository}@v9", f"{repository}@v1#subdirectory=manual", f"{repository}-missing"]
     failed = client.index([f"git+file://{each}" for each in bad])
     assert [result.error.code for result in failed] == ["no_such_ref", "no_such_file", "git_failed"]
-
-
-def serve_repository(site, repository):
-    """git's smart protocol, behind a password."""
-
-    def reply(handler):
-        if "Authorization" not in handler.headers:
-            return Reply(status=401, headers={"WWW-Authenticate": "Basic"})
-        is_first = handler.command == "GET"
-        command = ["git", "upload-pack", "--stateless-rpc", *["--advertise-refs"] * is_first, repository]
-        body = subprocess.run(command, input=b"" if is_first else handler.body, capture_output=True).stdout
-        kind = f"application/x-git-upload-pack-{'advertisement' if is_first else 'result'}"
-        return Reply(b"001e# service=git-upload-pack\n0000" * is_first + body, headers={"Content-Type": kind})
-
-    site.fallback = reply
 
 
 def test_others_reach_a_repository_under_the_guard_and_without_credentials(

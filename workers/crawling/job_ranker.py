@@ -78,6 +78,7 @@ class JobRanker:
         request = self.request
         shell = self._shell(with_skipped(stats, walk.skipped))
         shell.stats.stopped_because, shell.stats.docs_url = walk.stopped_because, walk.docs_url
+        shell.package = walk.package
         if walk.stopped_because == "cancelled":
             shell.status = "cancelled"
         elif not self.snapshots:

@@ -10,9 +10,9 @@ from crawler.download.address_guard import AddressGuard
 from crawler.download.context import DownloadContext
 from crawler.errors import Abandoned
 from crawler.frontier.scope import Scope
-from crawler.items import FailedItem
+from crawler.items import FailedItem, Visit
 from crawler.runner import run_spider
-from crawler.sources.addresses import is_source
+from crawler.sources.addresses import is_source, names_package
 from crawler.spiders.goal import GoalConfig, GoalSpider
 from crawler.spiders.url_list import UrlListSpider
 from crawler.storage import GoalStore, PageCache
@@ -22,6 +22,7 @@ from store.rows import Record
 from workers.context import TaskContext
 from workers.crawling.credentials import site_headers
 from workers.crawling.jev import Jev
+from workers.crawling.packages import described, locate_for, relocated
 from workers.crawling.read_sources import crawl_files, read_files
 from workers.jobs.state import CrawlSummary
 from workers.models.requests import (
@@ -93,10 +94,25 @@ def run_crawl(
         read_files(
             list(filter(is_source, urls)), config, store, may_reuse=bool(getattr(request, "around", None))
         )
-        listed = run_spider(UrlListSpider, config, store, [url for url in urls if not is_source(url)])
+        listed = run_spider(UrlListSpider, config, store, [Visit(url) for url in urls if not is_source(url)])
         if listed.unfinished:  # the caller named these, so the result must say what became of them
             store.save([FailedItem(visit, Abandoned(visit.url)) for visit in listed.unfinished])
         return CrawlSummary(stopped_because=listed.outcome.result())
+    if names_package(request.url):
+        located = locate_for(request, config)
+        summary = _crawl(relocated(request, located), config, store, leads, jev, failed)
+        return summary.model_copy(update={"package": described(request.url, located)})
+    return _crawl(request, config, store, leads, jev, failed)
+
+
+def _crawl(
+    request: CrawlRequest | MapRequest,
+    config: CrawlConfig,
+    store: GoalStore,
+    leads: Sequence[str],
+    jev: Jev | None,
+    failed: Sequence[str],
+) -> CrawlSummary:
     unread_links = request.limit if isinstance(request, MapRequest) else UNREAD_LINKS
     if is_source(request.url):
         return crawl_files(request, config, store, unread_links)

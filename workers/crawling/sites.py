@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, false
 
-from crawler.sources.addresses import is_source, parse
+from crawler.sources.addresses import is_source, names_package, parse
 from crawler.sources.permissions import as_operator_typed, check_allowed
 from crawler.urls import page_key
 from store import jobs, page_changes, pruning, sites, tasks, visits
@@ -46,6 +46,8 @@ def start_index(
         check_allowed(url, context.options.crawler.sources)
     site = site or sites.find(db, key=site_key(url))
     request = checked(IndexRequest, **{**(site.request if site else {}), "max_age": 0, **options, "url": url})
+    if request.source and not names_package(url):
+        request = request.model_copy(update={"source": None})  # it was meant for the packages beside this one
     name = checked(SiteName, name=name).name if name else site.name if site else default_name(url)
     if (namesake := sites.find(db, name=name)) and namesake.key != site_key(url):
         raise BadRequest("name_taken", f"{name!r} is the name of {namesake.request['url']}. Choose another.")
@@ -195,4 +197,5 @@ def _site(row: Record, has_scheduler: bool) -> Site:
         state=row.state,
         cause=row.cause,
         last_good_at=row.last_good_at,
+        package=row.package,
     )

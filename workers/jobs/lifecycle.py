@@ -29,7 +29,7 @@ from workers.models.requests import (
 from workers.models.results import Passage, Problem, Result, SiteHealth, Stats
 from workers.pages import steps
 from workers.pages.sections import as_citation
-from workers.pages.site_filter import expand_tags, resolve
+from workers.pages.site_filter import resolve, searched
 from workers.pages.snapshots import PageSnapshot, snapshots_of
 from workers.queue.outbox import Transaction
 from workers.queue.routes import QUEUES
@@ -70,7 +70,7 @@ def create(transaction: Transaction, request: Request, is_trusted: bool, **colum
     db = transaction.db
     scopes = list(map(page_key, start_urls(request)))
     if isinstance(request, QueryRequest):
-        scopes = [resolve(db, site).folder for site in expand_tags(db, request.sites)]
+        scopes = [resolve(db, site).folder for site in searched(db, request.sites)[0]]
     job_id = jobs.create(
         db,
         kind=request.kind,

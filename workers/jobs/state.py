@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from crawler.options import ThrottleState
 from crawler.search.hits import Hit
+from crawler.sources.packages.located import Located
 from ranking.passages import Verdict
 from store import jobs
 from store.rows import Record
@@ -17,6 +18,7 @@ from workers.models.results import (
     Attempt,
     Decisions,
     Link,
+    PackageDocs,
     Passage,
     Problem,
     Result,
@@ -35,6 +37,7 @@ class CrawlSummary(BaseModel):
     unread: list[Link] = []
     absent: list[AbsentName] = []
     docs_url: str | None = None
+    package: PackageDocs | None = None
 
 
 class Baseline(BaseModel):
@@ -42,6 +45,7 @@ class Baseline(BaseModel):
 
     folder: str
     health: SiteHealth
+    package: PackageDocs | None = None
 
 
 class Decision(BaseModel):
@@ -93,6 +97,7 @@ class JobState(BaseModel):
     docs_url: str | None = None  # the documentation on another host that a site takes in
     throttle: ThrottleState | None = None  # as the last slice of an index left it
     stalled_slices: int = 0  # in a row, in which the host asked for a pause and gave no page
+    located: Located | None = None  # where the documentation of an index's package is
     verdicts: list[Verdict] = []  # one for each window that has been ranked
     spending: Spending | None = None  # on a remote scorer
     summary: CrawlSummary | None = Field(default=None, validation_alias="walk", serialization_alias="walk")

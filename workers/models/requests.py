@@ -23,6 +23,7 @@ from pydantic import (
 from crawler.document import Format
 from crawler.errors import CrawlError
 from crawler.frontier.scope import Patterns
+from crawler.options import PackageSource
 from crawler.search.hits import MAX_HITS, MAX_QUERY_CHARS, Query, Recency
 from crawler.sources.addresses import typed_source
 from crawler.urls import host_of, page_key, route_key, typed_address, typed_url
@@ -38,6 +39,7 @@ R = TypeVar("R", bound=BaseModel)
 MIN_TOKENS = 100
 MAX_TOKENS = 1_000_000
 MAX_URLS = 1000
+MAX_SITES = 2000
 MAX_PAGES = 1000
 MAX_QUESTIONS = 12
 PROVIDERS: tuple[Provider, ...] = ("searxng", "tavily")
@@ -134,6 +136,9 @@ Domains = Annotated[
     BeforeValidator(_several),
 ]
 Providers = Annotated[tuple[Provider, ...], Field(max_length=len(PROVIDERS)), BeforeValidator(_several)]
+Source = Annotated[
+    PackageSource | None, Field(exclude_if=not_, description="Where to read a package's documentation")
+]
 Depth = Annotated[int, Field(ge=0, le=1000)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
@@ -206,6 +211,7 @@ class _Roaming(_Live):
     other_sites: bool = False
     include: Globs = ()
     exclude: Globs = ()
+    source: Source = None
 
 
 class _Scored(_Live):
@@ -258,7 +264,7 @@ class FetchRequest(_Hinted, _Scored):
 class QueryRequest(_Hinted):
     kind: Literal["query"] = "query"
     goal: GoalText = ""
-    sites: Annotated[tuple[SiteText, ...], Field(max_length=100), BeforeValidator(_several)] = ()
+    sites: Annotated[tuple[SiteText, ...], Field(max_length=MAX_SITES), BeforeValidator(_several)] = ()
 
 
 class IndexRequest(_Request):
@@ -273,6 +279,7 @@ class IndexRequest(_Request):
     sitemaps: Literal["include", "skip", "only"] = "include"
     whole_host: bool = False  # not just the start's folder
     keep_html: bool = False
+    source: Source = None
 
 
 class SearchRequest(_Live):

@@ -102,6 +102,23 @@ class SiteHealth(Model):
     """When the last complete or partial crawl ended."""
 
 
+class PackageDocs(Model):
+    """Which release of a package, and which source, an answer rests on."""
+
+    name: str
+    """Such as `pypi:httpx`."""
+    asked: str
+    """The version or range that was asked for, if any."""
+    version: str
+    """The release that this came to."""
+    source: Literal["site", "archive", "repository"]
+    url: str
+    docs_version: str
+    """As the site or the repository's tag names it. Empty if a site states none."""
+    is_exact: bool
+    """False if the documentation is of another version, or does not say of which."""
+
+
 class Page(Model):
     url: str
     title: str
@@ -114,6 +131,8 @@ class Page(Model):
     """If the page belongs to an indexed site."""
     markdown: Occasional[str] = None
     window: Occasional[Window] = None
+    package: Occasional[PackageDocs] = None
+    """In a query, if the page belongs to an indexed package."""
     version: Occasional[str] = None
 
 
@@ -228,6 +247,8 @@ class ResultData(Model):
     """That site's state after the crawl."""
     page_changes: Occasional[dict[str, int]] = None
     """How many pages a re-crawl or a roll-back added, changed and removed."""
+    package: Occasional[PackageDocs] = None
+    """If the job's URL named a package."""
     searched: Occasional[Searched] = None
     report: Occasional[Report] = None
     stats: Stats = Field(default_factory=Stats)

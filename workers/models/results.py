@@ -13,6 +13,7 @@ from workers.models.result_data import Decisions as Decisions
 from workers.models.result_data import Link as Link
 from workers.models.result_data import Model as Model
 from workers.models.result_data import Occasional as Occasional
+from workers.models.result_data import PackageDocs as PackageDocs
 from workers.models.result_data import Page as Page
 from workers.models.result_data import Passage as Passage
 from workers.models.result_data import Problem as Problem
@@ -89,6 +90,7 @@ class Site(Model):
     """Why the state is not `complete`."""
     last_good_at: datetime | None = None
     """When the last complete or partial crawl ended."""
+    package: Occasional[PackageDocs] = None
 
 
 class Forgotten(Model):

@@ -8,7 +8,16 @@ from crawler.sources.addresses import citation, is_source
 from ranking import layout
 from ranking.passages import Excerpt
 from workers.models.durations import in_words
-from workers.models.result_data import Link, Page, Passage, ResultData, Searched, Section, SiteHealth
+from workers.models.result_data import (
+    Link,
+    PackageDocs,
+    Page,
+    Passage,
+    ResultData,
+    Searched,
+    Section,
+    SiteHealth,
+)
 
 MAX_LINE_CHARS = 240
 MIN_TOKENS_FOR_SIMILAR = 500
@@ -27,7 +36,16 @@ def render(result: ResultData) -> str:
     if result.error:
         return f"Job {result.id} failed: {result.error.message}"
     ending = "\n".join(
-        filter(None, [*_absences(result), *_remarks(result), _outcome(result), _footer(result)])
+        filter(
+            None,
+            [
+                *_absences(result),
+                *_package_lines(result),
+                *_remarks(result),
+                _outcome(result),
+                _footer(result),
+            ],
+        )
     )
     if result.report:
         return f"{result.report.markdown}\n\n{ending}"
@@ -94,6 +112,20 @@ def health_line(name: str, health: SiteHealth) -> str:
     return f"Site {name} is {health.state} ({last_good}). {health.cause}".rstrip()
 
 
+def package_line(package: PackageDocs) -> str:
+    release, label = f"{package.name}@{package.version}", _line(package.docs_version, 60)
+    if package.source == "archive":
+        return f"{release}, from its published archive."
+    if package.source == "repository":
+        return f"{release}, from its repository at {label}."
+    if package.is_exact:
+        return f"{release}, from its site's docs for {label}."
+    shown = f"is for {label}" if label else "states no version"
+    return f"{release}, from its site, which {shown}." + (
+        " These may NOT be the docs of the version asked for." * bool(package.asked)
+    )
+
+
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(
         f"{count:,} {reason}" for reason, count in sorted(counts.items(), key=lambda pair: -pair[1])
@@ -150,6 +182,12 @@ def _absences(result: ResultData) -> Iterator[str]:
         has_room = absent.similar and not 0 < result.stats.max_tokens < MIN_TOKENS_FOR_SIMILAR
         similar = f" Nearest > {', '.join(absent.similar)}" if has_room else ""
         yield f"Absent: {_line(absent.name, 60)} is {where}.{similar}"
+
+
+def _package_lines(result: ResultData) -> Iterable[str]:
+    """Unlike the remarks, these are never left out."""
+    packages = (result.package, *(page.package for page in result.pages))
+    return dict.fromkeys(package_line(package) for package in packages if package)
 
 
 def _remarks(result: ResultData) -> Iterator[str]:

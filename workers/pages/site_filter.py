@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection
 
 from crawler.errors import CrawlError
-from crawler.sources.addresses import is_source
+from crawler.sources.addresses import PackageAddress, is_source, names_package, parse
 from crawler.urls import folder_of, page_key, typed_address
 from store import pages, sites
 from store.rows import Record
-from workers.models.errors import NotFound
+from workers.models.errors import BadRequest, NotFound
 
 _FILE_NAME = re.compile(r"/[^/]*(?:\.(?:x?html?|php|aspx?|jsp|md|txt|pdf|json)|\?.*)$", re.IGNORECASE)
 
@@ -38,7 +38,7 @@ def find_site(db: Connection, name_or_url: str) -> Record | None:
     if found is None and key and not is_source(key):
         found = sites.find(db, key=site_key(f"http://{key}"))
         return found if found and page_key(found.request["url"]) == key else _folder_ending(db, name_or_url)
-    return found
+    return found or (_package_site(db, key) if names_package(key) else None)
 
 
 def site_named(db: Connection, name_or_url: str) -> Record:
@@ -81,11 +81,27 @@ def expand_tags(db: Connection, names_or_urls: Sequence[str]) -> list[str]:
 
 
 def resolve_all(db: Connection, names_or_urls: Sequence[str]) -> ColumnElement[bool]:
+    places = [resolve(db, name) for name in searched(db, names_or_urls)[0]]
+    in_sites = sites.in_sites([place.site.id for place in places if place.site])
     return (
-        sites.any_of([resolve(db, name).pages for name in expand_tags(db, names_or_urls)])
-        if names_or_urls
+        sites.any_of([in_sites, *(place.pages for place in places if not place.site)])
+        if places
         else sites.EVERYWHERE
     )
+
+
+def searched(db: Connection, names_or_urls: Sequence[str]) -> tuple[list[str], list[str]]:
+    """What a query searches, and the packages that it must do without. A project seldom has all indexed."""
+    names = expand_tags(db, names_or_urls)
+    missing = [name for name in names if names_package(_key_of(name)) and not find_site(db, name)]
+    if names and missing == names:
+        raise NotFound("unknown_site", f"{not_indexed(missing)} `crawl` needs no index.")
+    return [name for name in names if name not in missing], missing
+
+
+def not_indexed(packages: Sequence[str]) -> str:
+    others = f" and {len(packages) - 3:,} more" if len(packages) > 3 else ""
+    return f"Not indexed: {', '.join(packages[:3])}{others}. Run `index` on a package, or `index --project`."
 
 
 def _folder_ending(db: Connection, path: str) -> Record | None:
@@ -94,6 +110,19 @@ def _folder_ending(db: Connection, path: str) -> Record | None:
         name for name in sites.names(db) if name.startswith("/") and name.endswith(f"/{path.rstrip('/')}")
     ]
     return sites.find(db, name=names[0]) if len(names) == 1 else None
+
+
+def _package_site(db: Connection, url: str) -> Record | None:
+    """`npm:zod` and `npm:zod@4` mean the one indexed release that they fit."""
+    address = parse(url)
+    assert isinstance(address, PackageAddress)
+    start = f"{address.version}." if address.version else ""
+    indexed = sites.of_package(db, f"{address.ecosystem}:{address.package}")
+    fitting = [site for site in indexed if f"{site.package['version']}.".startswith(start)]
+    if len({site.package["version"] for site in fitting}) > 1:
+        names = ", ".join(site.name for site in fitting)
+        raise BadRequest("ambiguous_site", f"Several versions of {url} are indexed: {names}. Name one.")
+    return fitting[0] if fitting else None
 
 
 def _key_of(text: str) -> str:

@@ -87,6 +87,8 @@ def judge(db: Connection, job: Record, state: JobState) -> Decision:
     if state.baseline and state.home:
         lacks_a_listing = any(row.is_index and row.state == "failed" for row in tally)
         _compare(db, job, state.baseline, state.home[1], evidence, lacks_a_listing, state)
+        if state.located and state.baseline.package and state.baseline.package.url != state.located.url:
+            evidence.lost, evidence.unrelated_folder = 0, ""  # another release or source replaces all pages
     return decide(evidence, accepts=state.accepts)
 
 

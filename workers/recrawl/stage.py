@@ -35,7 +35,7 @@ def baseline_of(db: Connection, site_id: int) -> Baseline | None:
         good = jobs.latest(db, site_id=site_id, status="done")
         unknown = SiteHealth(state="partial", cause="Pages may be missing.", last_good_at=site.last_good_at)
         health = (good and Result.model_validate(good.result).site_health) or unknown
-    return Baseline(folder=site.folder, health=health)
+    return Baseline(folder=site.folder, health=health, package=site.package)
 
 
 def save_items(

@@ -7,6 +7,7 @@ from store.rows import Record
 from store.search import catalog
 from workers.context import TaskContext
 from workers.crawling.crash_isolation import try_each_page
+from workers.crawling.packages import described
 from workers.jobs.lifecycle import finish_in
 from workers.jobs.state import JobState
 from workers.models.results import Problem, Result, SiteHealth
@@ -83,11 +84,15 @@ def _record_decision(db: Connection, job: Record, state: JobState, result: Resul
         site = sites.set_state(
             db, job.site_id, decision.state, decision.cause, last_good_at=baseline.health.last_good_at
         )
+        result.package = baseline.package
         sites.change(db, job.site_id, folder=baseline.folder)
     else:
         site = sites.set_state(db, job.site_id, decision.state, decision.cause)
         if decision.publishes and state.home:
             sites.change(db, job.site_id, folder=state.home[1])
+            result.package = described(job.request["url"], state.located) if state.located else None
+    if result.package:
+        sites.change(db, job.site_id, package=result.package.model_dump())
     result.site, result.site_health = site.name, SiteHealth.model_validate(site, from_attributes=True)
     if baseline and decision.publishes:
         result.page_changes = page_changes.counts(db, job.id)

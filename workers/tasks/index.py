@@ -2,19 +2,24 @@
 
 from dataclasses import replace
 
+from crawler.config import CrawlConfig
 from crawler.frontier.scope import Scope
 from crawler.options import ThrottleState
 from crawler.runner import run_spider
-from crawler.sources.addresses import is_source
+from crawler.sources.addresses import is_source, names_package
 from crawler.sources.indexing import SourceIndexer
+from crawler.sources.packages.located import Located
 from crawler.spiders.site import SiteConfig, SiteSpider
-from store import visits
+from store import sites, visits
+from store.rows import Record
 from workers.context import TaskContext
+from workers.crawling.packages import described, locate_for, relocated
 from workers.crawling.run_crawl import job_config
 from workers.crawling.site_store import PostgresSiteStore
 from workers.jobs.state import CrawlSummary, JobState
 from workers.models.requests import IndexRequest
 from workers.models.results import StopReason
+from workers.recrawl.stage import baseline_of
 from workers.tasks import registry
 
 MAX_STALLED_SLICES = 12
@@ -31,6 +36,8 @@ def index_site(task: TaskContext, job_id: str) -> None:
         return
     context, request = task.context, IndexRequest.model_validate(job.request)
     config = job_config(task, job, request)
+    if names_package(request.url):
+        request = relocated(request, state.located or _locate(task, job, request, config))
     throttle = state.throttle or ThrottleState()
     store = PostgresSiteStore(task, job, request)
     if is_source(request.url):
@@ -56,6 +63,16 @@ def index_site(task: TaskContext, job_id: str) -> None:
         JobState(throttle=throttle, stalled_slices=stalled).save(transaction.db, job_id)
         # To the back of the queue, so that sites take turns.
         transaction.enqueue("index", job_id, job_id, delay_s=resume_after_s)
+
+
+def _locate(task: TaskContext, job: Record, request: IndexRequest, config: CrawlConfig) -> Located:
+    located = locate_for(request, config)
+    with task.transaction() as transaction:
+        JobState(located=located).save(transaction.db, job.id)
+        # A first crawl's pages answer at once. After a later one, the catalog task notes the release.
+        if job.site_id and not baseline_of(transaction.db, job.site_id):
+            sites.change(transaction.db, job.site_id, package=described(request.url, located).model_dump())
+    return located
 
 
 def _finish(task: TaskContext, job_id: str, reason: StopReason) -> None:

@@ -1,6 +1,11 @@
 """Answer a goal from stored passages, with no network."""
 
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
 from crawler.items import Visit
+from crawler.urls import page_key
 from store import sites, tasks, visits
 from store.search import catalog
 from workers.context import TaskContext
@@ -8,9 +13,9 @@ from workers.jobs.lifecycle import finish
 from workers.jobs.state import JobState
 from workers.models.errors import NotFound
 from workers.models.requests import QueryRequest
-from workers.models.results import Problem, Result, Stats
+from workers.models.results import PackageDocs, Page, Problem, Result, Stats
 from workers.pages import budget, steps
-from workers.pages.site_filter import expand_tags, resolve_all
+from workers.pages.site_filter import find_site, not_indexed, resolve_all, searched
 from workers.pages.site_health import site_warnings
 from workers.retrieval.cataloguing import catch_up
 from workers.retrieval.lookup import absent_from_store, confirmed
@@ -34,7 +39,11 @@ def query_store(task: TaskContext, job_id: str) -> None:
     found = retrieve(context, goal, where)
     with context.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
-        found.degraded += site_warnings(db, expand_tags(db, request.sites), where)
+        names, missing = searched(db, request.sites)
+        found.degraded += site_warnings(db, names, where)
+        _name_packages(db, found.pages, names)
+    if missing:
+        found.degraded.insert(0, Problem(code="package_not_indexed", message=not_indexed(missing)))
     if is_behind:
         message = "Some pages were stored a moment ago and are not searchable yet. Ask again soon."
         found.degraded.append(Problem(code="pages_pending", message=message))
@@ -67,3 +76,12 @@ def query_store(task: TaskContext, job_id: str) -> None:
         if found.lacks_vectors and not tasks.depths(transaction.db).get("rank-batch"):
             transaction.enqueue("embed", sites.lacking_vectors(context.embedders), job.id)
     finish(context, result)
+
+
+def _name_packages(db: Connection, pages: Mapping[str, Page], names: Sequence[str]) -> None:
+    """Two releases may share a site's pages, and then the one that was asked for counts."""
+    holders = sites.packages_holding(db, list(map(page_key, pages)))
+    named = {site.id for name in names if (site := find_site(db, name))} if holders else set()
+    for row in holders:
+        if row.url in pages and (row.id in named or not named):
+            pages[row.url].site, pages[row.url].package = row.name, PackageDocs.model_validate(row.package)

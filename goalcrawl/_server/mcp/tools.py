@@ -90,7 +90,8 @@ TOOLS = [
     tool("map", "A site's pages, best first for goal.", READS_WEB, {"url": TEXT}, goal=TEXT, limit=NUMBER),
     tool(
         "index",
-        "Store a whole site (url and below) for query. Slow: for sites you will ask often.",
+        "Store a whole site (url and below) or package (pypi:httpx@0.28, npm:, crates:) for query. "
+        "Slow: for sites you will ask often.",
         ADDS,
         {"url": TEXT},
         name=TEXT,

@@ -1,0 +1,1 @@
+"""From a package's name and version to its documentation."""

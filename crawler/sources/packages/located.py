@@ -1,0 +1,15 @@
+"""Where a release's documentation was found. Jobs store this, so a field that is added needs a default."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    version: str  # of the release
+    source: Literal["site", "archive", "repository"]
+    url: str
+    docs_version: str  # as the site or the tag names it; empty if a site states none
+    is_exact: bool
+    include: tuple[str, ...] = ()  # patterns that keep a crawl to this version's pages
+    exclude: tuple[str, ...] = ()
