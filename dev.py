@@ -48,6 +48,9 @@ def main(arguments: list[str]) -> None:
         install("[dev]")
         os.chdir(ROOT)
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start Python hundreds of times
+        os.environ.setdefault(
+            "OPENBLAS_NUM_THREADS", "1"
+        )  # its idle threads spin, on cores that are all in use
         # More processes than cores, since many tests wait for a server or a lease.
         command = ["pytest", "-q", "--numprocesses", "3", "--dist", "worksteal", *arguments[1:]]
     else:

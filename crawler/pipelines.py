@@ -30,6 +30,7 @@ class StorePipeline:
         self._batch_size = batch_size
         self._batch: _Batch | None = None
         self._lock = asyncio.Lock()  # one transaction at a time, so that a crawl cannot deadlock with itself
+        self._error: Exception | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -54,5 +55,12 @@ class StorePipeline:
             await asyncio.wait_for(batch.is_complete.wait(), MAX_BATCH_WAIT_S)
         async with self._lock:
             self._batch = None
-            if batch.items:
-                await in_thread(self._spider.store.save, batch.items)
+            # A failed write may have held the links of later items, which must then be read again too.
+            if self._error:
+                raise self._error
+            try:
+                if batch.items:
+                    await in_thread(self._spider.store.save, batch.items)
+            except Exception as error:
+                self._error = error
+                raise

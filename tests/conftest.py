@@ -1,5 +1,6 @@
 """Real parts for all tests: one Postgres for the run with a database for each test, and loopback sites."""
 
+import gc
 import os
 import secrets
 import shutil
@@ -24,6 +25,7 @@ os.environ["GOALCRAWL_RUSTDOC_URL"] = ""
 os.environ["no_proxy"] = "127.0.0.1,localhost"  # a developer's proxy is for model downloads alone
 # A shell ignores Ctrl-C for its background jobs, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(50_000)  # at the default, collecting takes a fifth of the time of imports
 
 
 def remove_home(home):

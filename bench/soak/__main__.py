@@ -15,9 +15,10 @@ from bench.soak.cluster import Cluster, cluster
 from bench.soak.sites import FAULTS as SITE_FAULTS
 from bench.soak.sites import GOAL, WATCHED_PATH, ChangingSite
 
-SITES = 10
+SITES = 12
 WATCHES = 2
-FAULTS_PER_ROUND = 5  # of sites, and at most as many of processes
+FAULTY_SITES = 7  # in each round
+MAX_PROCESS_FAULTS = 9  # likewise
 STUCK_AFTER_S = 300
 
 # What a query can find, and what is reported. Ids and times differ between runs, and are left out.
@@ -38,7 +39,8 @@ Snapshot = Counter[tuple[Any, ...]]
 
 def start_crawls(running: Cluster, sites: list[ChangingSite]) -> None:
     running.client.index([site.url("/docs/") for site in sites], name=[s.name for s in sites], detach=True)
-    running.sql("UPDATE watches SET next_run_at = now()")
+    watched = ", ".join(f"'{site.url(WATCHED_PATH)}'" for site in sites)
+    running.sql(f"UPDATE watches SET next_run_at = now() WHERE request ->> 'url' IN ({watched})")
 
 
 def finish_crawls(running: Cluster) -> Snapshot:
@@ -47,7 +49,7 @@ def finish_crawls(running: Cluster) -> Snapshot:
     while work := running.open_work():
         if time.monotonic() > deadline or running.dead_workers():
             sys.exit(f"Stuck: {work}. Workers that exited by themselves: {running.dead_workers()}")
-        time.sleep(0.3)
+        time.sleep(1)
     return Counter((kind, *row) for kind, query in CONTENTS.items() for row in running.sql(query))
 
 
@@ -78,8 +80,8 @@ def prepare_sites(sites: list[ChangingSite], count: int, rng: random.Random) -> 
 
 def disturb(running: Cluster, planned: list[str], rng: random.Random) -> Iterator[str]:
     """Takes the next faults from `planned`. One counts only if it comes while there is work."""
-    for _ in range(FAULTS_PER_ROUND):
-        time.sleep(rng.uniform(0.2, 3))
+    for _ in range(MAX_PROCESS_FAULTS):
+        time.sleep(rng.uniform(0.2, 4))
         if not planned or not running.open_work():
             return
         if running.inject(planned[-1], rng):
@@ -92,7 +94,7 @@ def soak(disturbed: Cluster, calm: Cluster, sites: list[ChangingSite], total: in
     planned = process_rng.choices(PROCESS_FAULTS, weights=(3, 3, 2, 1, 1), k=total // 2)
     site_faults_left, injected, known, problems = total - len(planned), Counter[str](), set[str](), 0
     while site_faults_left or planned:
-        site_faults = prepare_sites(sites, min(FAULTS_PER_ROUND, site_faults_left), site_rng)
+        site_faults = prepare_sites(sites, min(FAULTY_SITES, site_faults_left), site_rng)
         site_faults_left -= len(site_faults)
         start_crawls(disturbed, sites)
         process_faults = list(disturb(disturbed, planned, process_rng))
@@ -101,7 +103,7 @@ def soak(disturbed: Cluster, calm: Cluster, sites: list[ChangingSite], total: in
 
         for site in sites:
             site.set_fault(None)
-        start_crawls(calm, sites)
+        start_crawls(calm, [site for site in sites if site.name not in site_faults])  # the rest are unchanged
         expected = finish_crawls(calm)
 
         differences = {f"missing {row}" for row in expected - found} | {

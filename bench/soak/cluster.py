@@ -30,6 +30,7 @@ class Cluster:
         addresses = {"database_url": self._url.render_as_string(), "broker_url": self._redis.url}
         self._stack = Stack(home, cleanup)
         self._stack.environment |= {f"GOALCRAWL_{name.upper()}": url for name, url in addresses.items()}
+        self._stack.environment |= {"GOALCRAWL_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         self.log = self._stack.log
         self.client = cleanup.enter_context(Client(home=home, **addresses))
         self.client.sites()  # creates the schema
