@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from crawler.document import ReadOptions
 from crawler.download.address_guard import AddressGuard
 from crawler.download.context import DownloadContext
+from crawler.frontier.boundary import Boundary
 from crawler.items import ResponseInfo
 from crawler.options import CrawlerOptions, ThrottleState
 from crawler.storage import PageCache
@@ -26,6 +27,7 @@ class CrawlConfig:
     max_seconds: float = math.inf
     reading: ReadOptions = field(default_factory=ReadOptions)
     is_batch: bool = False  # nobody waits for it, so it yields to goals and never waits long for a host
+    boundary: Boundary | None = None
     throttle: ThrottleState = field(default_factory=ThrottleState)
 
     def may_use(self, stored: ResponseInfo) -> bool:

@@ -32,6 +32,7 @@ from workers.models.results import (
     Watch,
     Window,
 )
+from workers.models.tokens import Token
 from workers.models.webhooks import Delivery, Webhook
 
 __all__ = [
@@ -66,6 +67,7 @@ __all__ = [
     "Stats",
     "Step",
     "StoredPage",
+    "Token",
     "Verification",
     "Watch",
     "Webhook",
@@ -75,6 +77,7 @@ __all__ = [
     "cancel",
     "changes",
     "crawl",
+    "create_token",
     "deliveries",
     "export",
     "fetch",
@@ -88,12 +91,14 @@ __all__ = [
     "remove_webhook",
     "research",
     "result",
+    "revoke_token",
     "schedule",
     "search",
     "search_markdown",
     "sites",
     "sites_toml",
     "test_webhook",
+    "tokens",
     "unwatch",
     "verify",
     "watch",
@@ -111,6 +116,7 @@ changes = default_client.changes
 crawl = default_client.crawl
 deliveries = default_client.deliveries
 export = default_client.export
+create_token = default_client.create_token
 fetch = default_client.fetch
 forget = default_client.forget
 index = default_client.index
@@ -122,12 +128,14 @@ query = default_client.query
 remove_webhook = default_client.remove_webhook
 research = default_client.research
 result = default_client.result
+revoke_token = default_client.revoke_token
 schedule = default_client.schedule
 search = default_client.search
 search_markdown = default_client.search_markdown
 sites = default_client.sites
 sites_toml = default_client.sites_toml
 test_webhook = default_client.test_webhook
+tokens = default_client.tokens
 unwatch = default_client.unwatch
 verify = default_client.verify
 watch = default_client.watch

@@ -7,6 +7,7 @@ from typing import Unpack
 from goalcrawl._client.jobs import explained, or_raise
 from goalcrawl._client.search import SearchClient
 from goalcrawl._client.sites import SiteClient
+from goalcrawl._client.tokens import TokenClient
 from goalcrawl._client.webhooks import WebhookClient
 from goalcrawl.options import (
     CrawlOptions,
@@ -31,7 +32,7 @@ from workers.models.results import Change, Result, Verification, Watch
 from workers.watches import changes, manage, verify
 
 
-class Client(SiteClient, SearchClient, WebhookClient):
+class Client(SiteClient, SearchClient, TokenClient, WebhookClient):
     """Safe to share between threads. Methods raise GoalcrawlError, whose message names the remedy."""
 
     def crawl(

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Text, func, literal_column, select, text, update
+from sqlalchemy import ColumnElement, Connection, Text, func, literal_column, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from store.notifications import CHANGES
@@ -43,16 +43,20 @@ def latest(db: Connection, **columns: Any) -> Record | None:
     return db.execute(_ALL_BUT_MEMO.filter_by(**columns).order_by(*_NEWEST_FIRST).limit(1)).first()
 
 
-def latest_for_goal(db: Connection, goal_key: str, folders: Sequence[str]) -> Record | None:
+def latest_for_goal(
+    db: Connection, goal_key: str, folders: Sequence[str], where: ColumnElement[bool]
+) -> Record | None:
     """The newest job for the goal that searched each of `folders`."""
-    found = _ALL_BUT_MEMO.where(jobs.c.goal_key == goal_key)
+    found = _ALL_BUT_MEMO.where(jobs.c.goal_key == goal_key, where)
     for folder in folders:
         scope = func.unnest(jobs.c.scopes).column_valued()
         found = found.where(select(scope).where(func.starts_with(func.concat(scope, "/"), folder)).exists())
     return db.execute(found.order_by(*_NEWEST_FIRST).limit(1)).first()
 
 
-def recent(db: Connection, limit: int, offset: int, status: str | None) -> Sequence[Record]:
+def recent(
+    db: Connection, limit: int, offset: int, status: str | None, where: ColumnElement[bool]
+) -> Sequence[Record]:
     summary = select(
         *jobs.c["id", "kind", "status", "request", "created_at", "finished_at"],
         jobs.c.result["verdict"].astext.label("verdict"),
@@ -60,7 +64,16 @@ def recent(db: Connection, limit: int, offset: int, status: str | None) -> Seque
     )
     if status:
         summary = summary.where(jobs.c.status == status)
-    return db.execute(summary.order_by(*_NEWEST_FIRST).limit(limit).offset(offset)).all()
+    return db.execute(summary.where(where).order_by(*_NEWEST_FIRST).limit(limit).offset(offset)).all()
+
+
+def of_token(token_id: int, site_ids: Collection[int]) -> ColumnElement[bool]:
+    """The jobs that a token started, and the crawls of its sites."""
+    return (jobs.c.token_id == token_id) | among(jobs.c.site_id, site_ids)
+
+
+def exists(db: Connection, job_id: str, where: ColumnElement[bool]) -> bool:
+    return db.scalar(select(jobs.c.id).where(jobs.c.id == job_id, where)) is not None
 
 
 def is_finished(db: Connection, job_id: str) -> bool:

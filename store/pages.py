@@ -57,7 +57,8 @@ def recall(db: Connection, key: str) -> Record | None:
 def reader_version(db: Connection, key: str) -> int | None:
     """Of the readers that made the page's current version."""
     current = select(versions.c.reader_version).join(pages, pages.c.version_id == versions.c.id)
-    return db.scalar(current.where(pages.c.key == key))
+    version: int | None = db.scalar(current.where(pages.c.key == key))
+    return version
 
 
 def etags(db: Connection, keys: Sequence[str], least_reader_version: int) -> dict[str, str]:

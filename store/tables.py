@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0010"
+REVISION = "0011"
 
 metadata = MetaData()
 
@@ -220,6 +220,7 @@ jobs = Table(
     _needed("scopes", ARRAY(Text)),  # the keys of its start pages or sites
     _needed("request", _JSON),
     Column("request_key", Text, nullable=False, index=True),
+    Column("token_id", BigInteger),  # set only for a token that is limited to some sites
     Column("idempotency_key", Text, unique=True),
     _needed("is_trusted", Boolean),  # the caller is the operator, so the hosts that they typed are allowed
     _owner("site_id", "sites.id", nullable=True, index=True),
@@ -291,6 +292,21 @@ changes = Table(
     _owner("watch_id", "watches.id", index=True),
     _needed("change", _JSON),
     _now("found_at"),
+)
+
+# Access to the server
+
+tokens = Table(
+    "tokens",
+    metadata,
+    _id(),
+    _needed("name", Text),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    _needed("role", Text),  # agent or operator
+    Column("site_ids", _JSON),  # null for all sites
+    _now("created_at"),
+    Column("revoked_at", _TIME),
+    Index("ix_tokens_name", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
 )
 
 # The task queue and host limits

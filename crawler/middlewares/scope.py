@@ -28,12 +28,19 @@ class ScopeMiddleware(Middleware):
     def process_request(self, request: Request) -> None:
         if "scope" in request.meta and self.config.options.has_credentials(request.url):
             _refuse_sign_out(request.url)
+        self._check_boundary(request, request.url)
         if not _may_return(request):
             self._check(request, request.url)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        self._check(request, response.url)  # a stored copy may be that of a redirect's target
+        self._check_boundary(request, response.url)  # a stored copy may be that of a redirect's target
+        self._check(request, response.url)
         return response
+
+    def _check_boundary(self, request: Request, url: str) -> None:
+        boundary, visit = self.config.boundary, request.meta.get("visit")
+        if boundary and visit and not request.meta.get("dont_obey_robotstxt") and not boundary.permits(url):
+            raise Skipped("forbidden", f"{visit.url} is or leads outside this token's sites.", visit.url)
 
     def _check(self, request: Request, url: str) -> None:
         visit = request.meta.get("visit")

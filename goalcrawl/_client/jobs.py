@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
+from sqlalchemy import ColumnElement, true
+
 from crawler.sources.permissions import as_operator_typed
 from goalcrawl._runtime.runtime import OnProgress, Runtime
 from goalcrawl.options import JobOptions
@@ -120,7 +122,7 @@ class JobClient:
     def jobs(self, *, limit: int = 20, offset: int = 0, status: Status | None = None) -> list[JobSummary]:
         """Newest first."""
         with self._context.database.connect() as db:
-            rows = job_rows.recent(db, limit, offset, status)
+            rows = job_rows.recent(db, limit, offset, status, self._visible_jobs)
         return [
             JobSummary(
                 **{name: value for name, value in row._asdict().items() if name != "request"},
@@ -172,10 +174,7 @@ class JobClient:
         if not detach and not runtime.is_distributed:
             self._prepare(request, deadline)
         with runtime.detached(detach):
-            key = options.get("idempotency_key")
-            job_id = lifecycle.submit(
-                self._context, request, is_trusted=self._is_trusted, idempotency_key=key
-            )
+            job_id = self._submit(request, options.get("idempotency_key"))
         try:
             return runtime.wait(job_id, deadline - time.monotonic(), options.get("on_progress"))
         except KeyboardInterrupt:
@@ -212,13 +211,37 @@ class JobClient:
         if getattr(request, "goal", None) and not isinstance(request, LinksRequest):
             self._runtime.warm_up().join(None if deadline == FOREVER else max(deadline - time.monotonic(), 0))
 
+    # The server's LimitedClient overrides the next six, for a token that may see only some sites.
+
+    @property
+    def _visible_jobs(self) -> ColumnElement[bool]:
+        return true()
+
+    def _submit(self, request: Request, idempotency_key: str | None) -> str:
+        return lifecycle.submit(
+            self._context, request, is_trusted=self._is_trusted, idempotency_key=idempotency_key
+        )
+
+    def _check_job(self, id: str) -> None:
+        """Raises NotFound for a job that the caller may not see."""
+
+    def _site_name(self, name_or_url: str) -> str:
+        """Raises NotFound for a site that the caller may not see."""
+        return name_or_url
+
+    def _permits(self, url: str) -> bool:
+        return True
+
+    def _hide_other_sites(self, items: list[T]) -> list[T]:
+        return items
+
     def _latest_for(self, goal: str, sites: Sequence[str]) -> str:
         with self._context.database.connect() as db:
             folders = [
                 resolve(db, site, may_be_empty=True).folder
                 for site in expand_tags(db, [sites] if isinstance(sites, str) else sites)
             ]
-            job = job_rows.latest_for_goal(db, goal_key(goal) or "", folders)
+            job = job_rows.latest_for_goal(db, goal_key(goal) or "", folders, self._visible_jobs)
         if job is None:
             raise NotFound("unknown_goal", "No job has that goal. Ask it with `crawl` or `query` first.")
         return str(job.id)

@@ -1,4 +1,4 @@
-"""The application that `goalcrawl serve` runs: every route, behind one gate."""
+"""The application that `goalcrawl serve` runs: every route, behind one access check."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -35,17 +35,18 @@ API_ROUTERS: list[APIRouter] = [
     firecrawl.router,
     firecrawl_search.router,
 ]
+PAGE_ROUTERS = [job_views.router, site_views.router]
 
 
 def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:
     """`host` is the name or address that the server listens on."""
     service = AsyncService(client)
 
-    async def open_desk() -> AsyncService:
+    async def open_service() -> AsyncService:
         return service
 
-    # Stateless, so that any server behind a balancer can take any call. The gate checks Host and Origin.
-    mcp = StreamableHTTPSessionManager(create_server(open_desk), stateless=True)
+    # Stateless, so that any server behind a balancer can take any call.
+    mcp = StreamableHTTPSessionManager(create_server(open_service), stateless=True)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -63,18 +64,18 @@ def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:
         responses={"4XX": {"model": Failure, "description": "The message names the cause and the remedy."}},
     )
     app.state.service = service
-    names_the_token = [Depends(HTTPBearer(auto_error=False))]  # in OpenAPI; the gate does the checking
+    names_the_token = [Depends(HTTPBearer(auto_error=False))]  # in OpenAPI; AccessMiddleware checks it
     for router in API_ROUTERS:
         app.include_router(router, dependencies=names_the_token)
     app.include_router(health.router)
-    for router in (job_views.router, site_views.router):
+    for router in PAGE_ROUTERS:
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("goalcrawl._server.web", "static")]))
     app.add_route("/mcp", StreamableHTTPASGIApp(mcp))  # type: ignore[arg-type]
     for kind in (GoalcrawlError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer_error)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)  # for chunked bodies
-    app.add_middleware(AccessMiddleware, settings=client.settings, host=host)
+    app.add_middleware(AccessMiddleware, service=service, host=host)
     return app
 
 

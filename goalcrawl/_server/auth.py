@@ -1,29 +1,31 @@
-"""Who may come in: the Host and Origin checks, the two tokens, and the rate limit."""
+"""Who may come in: the Host and Origin checks, the tokens, and the rate limit."""
 
 import base64
-import hashlib
 import hmac
 import ipaddress
 import math
 import time
 from collections import Counter
 from collections.abc import Collection
-from typing import Literal
+from typing import cast, get_args
 
 from starlette.datastructures import Headers
 
+from goalcrawl._client.tokens import digest_of
 from goalcrawl._server.errors import TryLater
 from goalcrawl.settings import Settings
 from workers.models.errors import GoalcrawlError
-
-Role = Literal["operator", "agent"]
+from workers.models.tokens import Role as Role
 
 READS_PER_CALL = 10  # a poll is cheap, and must not use up the calls that start work
 
 
 def require_operator(role: Role) -> None:
     if role != "operator":
-        raise GoalcrawlError("forbidden", "The agent token may ask and poll. This needs GOALCRAWL_API_TOKEN.")
+        raise GoalcrawlError(
+            "forbidden",
+            "An agent's token may ask and poll. This needs an operator's, such as GOALCRAWL_API_TOKEN.",
+        )
 
 
 def check_host(headers: Headers, allowed: Collection[str]) -> None:
@@ -43,15 +45,14 @@ def check_origin(headers: Headers, proxies: Collection[str]) -> None:
         raise GoalcrawlError("foreign_origin", message)
 
 
-def role_of(headers: Headers, settings: Settings) -> Role | None:
-    """By the token, sent as Bearer or as Basic's password. With no token set, only this machine can call."""
-    if settings.api_token is None:
-        return "operator"
-    given = _digest(_token_in(headers.get("authorization", "")))
-    if hmac.compare_digest(given, _digest(settings.api_token.get_secret_value())):
-        return "operator"
-    if settings.agent_token and hmac.compare_digest(given, _digest(settings.agent_token.get_secret_value())):
-        return "agent"
+def role_of(token: str, settings: Settings) -> Role | None:
+    """The role of a token that the settings name. Digests have one length, so time tells nothing."""
+    known = {"operator": settings.api_token, "agent": settings.agent_token}
+    for role in get_args(Role):
+        if (secret := known[role]) and hmac.compare_digest(
+            digest_of(token), digest_of(secret.get_secret_value())
+        ):
+            return cast(Role, role)
     return None
 
 
@@ -78,7 +79,8 @@ class RateLimit:
             raise TryLater("rate_limit", message, math.ceil(self._ends_at - now))
 
 
-def _token_in(authorization: str) -> str:
+def token_in(authorization: str) -> str:
+    """It is sent as Bearer, or as the password of Basic."""
     scheme, _, value = authorization.partition(" ")
     if scheme.lower() != "basic":
         return value.strip() if scheme.lower() == "bearer" else ""
@@ -86,11 +88,6 @@ def _token_in(authorization: str) -> str:
         return base64.b64decode(value).decode().partition(":")[2]
     except ValueError:
         return ""
-
-
-def _digest(token: str) -> bytes:
-    """Of one length, so that the comparison does not even tell the token's."""
-    return hashlib.sha256(token.encode()).digest()
 
 
 def _is_address(name: str) -> bool:

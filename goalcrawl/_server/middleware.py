@@ -2,18 +2,25 @@
 
 import logging
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from goalcrawl._client.tokens import TOKEN_PREFIX, digest_of
 from goalcrawl._server import auth
 from goalcrawl._server.errors import error_response
 from goalcrawl._server.limits import MAX_BODY_BYTES
-from goalcrawl.settings import Settings
+from goalcrawl._server.service import AsyncService
+from store import tokens
 from workers.models.errors import GoalcrawlError
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
+TOKEN_POLL_S = 1  # how soon the first stored token closes an open server
 OPEN_PATHS = ("/healthz", "/readyz", "/openapi.json")  # need no token, and are not counted
 
 
@@ -22,11 +29,14 @@ def too_large() -> GoalcrawlError:
 
 
 class AccessMiddleware:
-    """Lets a call through with its role in `request.state.role`. A new route needs no checks of its own."""
+    """Lets a call through with its `role`, and the `service` that it may use, in `request.state`."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, host: str) -> None:
+    def __init__(self, app: ASGIApp, service: AsyncService, host: str) -> None:
         self._app = app
-        self._settings = settings
+        self._service = service
+        self._settings = settings = service.client.settings
+        self._needs_token = settings.api_token is not None
+        self._tokens_checked_at: float | None = None
         self._proxies = {entry.lower().rpartition("://")[2].rstrip("/") for entry in settings.allowed_hosts}
         self._hosts = {"localhost", host.lower(), *map(auth.host_name, self._proxies)}
         self._rate_limit = auth.RateLimit(settings.calls_per_minute)
@@ -43,30 +53,62 @@ class AccessMiddleware:
 
         answer = self._app
         try:
-            self._admit(scope)
+            await self._admit(scope)
         except GoalcrawlError as error:
             answer = error_response(error, scope["path"])
         return await answer(scope, receive, send_and_log)
 
-    def _admit(self, scope: Scope) -> None:
+    async def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
         auth.check_host(headers, self._hosts)
         auth.check_origin(headers, self._proxies)
+        state = scope.setdefault("state", {})
+        state["service"] = self._service
         if scope["path"] in OPEN_PATHS:
             return
-        role = auth.role_of(headers, self._settings)
-        self._rate_limit.count(role or "stranger", is_read=scope["method"] in ("GET", "HEAD"))
+        token = auth.token_in(headers.get("authorization", ""))
+        role, stored = auth.role_of(token, self._settings), None
+        if role is None and token.startswith(TOKEN_PREFIX):
+            stored = await self._service.call(self._query, tokens.find, digest_of(token))
+            role = stored.role if stored else None
+        elif role is None and await self._is_open():
+            role = "operator"
+        caller = f"token {stored.name}" if stored else role or "stranger"
+        self._rate_limit.count(caller, is_read=scope["method"] in ("GET", "HEAD"))
         if role is None:
             raise GoalcrawlError("unauthorized", "Send this server's token as `Authorization: Bearer TOKEN`.")
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise too_large()
-        scope.setdefault("state", {})["role"] = role
+        state.update(role=role, token=stored and stored.name)
+        if stored and stored.site_ids is not None:
+            state["service"] = await self._service.limited_to(stored)
+
+    async def _is_open(self) -> bool:
+        """With no token in the settings or the store, the server listens only on loopback and needs none."""
+        checked_at = self._tokens_checked_at
+        if not self._needs_token and (checked_at is None or time.monotonic() > checked_at + TOKEN_POLL_S):
+            try:
+                self._needs_token = await self._service.call(self._query, tokens.were_ever_created)
+                self._tokens_checked_at = time.monotonic()
+            except GoalcrawlError:  # the last answer holds during an outage, which the route then reports
+                if checked_at is None:
+                    raise
+        return not self._needs_token
+
+    def _query(self, query: Callable[..., T], *arguments: object) -> T:
+        with self._service.context.database.connect() as db:
+            return query(db, *arguments)
 
 
 def _log_call(scope: Scope, answer: Message, seconds: float) -> None:
     """Polls that succeed would drown all else. Queries and headers may hold secrets, and are left out."""
     if scope["method"] != "GET" or answer["status"] >= 400:
         state = scope.get("state", {})
-        fields = {"status": answer["status"], "seconds": round(seconds, 3), "role": state.get("role")}
+        fields = {
+            "status": answer["status"],
+            "seconds": round(seconds, 3),
+            "role": state.get("role"),
+            "token": state.get("token"),
+        }
         about = {"job_id": state.get("job_id"), "fields": fields}
         log.info("%s %s", scope["method"], scope["path"][:200], extra=about)

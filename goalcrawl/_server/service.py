@@ -1,12 +1,13 @@
 """The client as HTTP and MCP use it: untrusted, asynchronous, and sparing of threads and connections."""
 
 import asyncio
+import copy
 import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
@@ -16,8 +17,10 @@ from goalcrawl._client.jobs import CANCEL_WAIT_S
 from goalcrawl._server import limits
 from goalcrawl._server.auth import Role, require_operator
 from goalcrawl._server.errors import TryLater
+from goalcrawl._server.limited import LimitedClient
 from goalcrawl._server.schemas import Indexing, Watching
 from goalcrawl.client import Client
+from store.rows import Record
 from workers.jobs import lifecycle
 from workers.models.errors import GoalcrawlError, translated
 from workers.models.requests import IndexRequest, Request, checked, start_urls
@@ -41,6 +44,11 @@ class AsyncService:
         self._guard = AddressGuard.of(client.settings.allow_private)
         self._quick = CapacityLimiter(QUICK_THREADS)
         self._slow = threading.BoundedSemaphore(SLOW_THREADS)
+
+    async def limited_to(self, token: Record) -> Self:
+        limited = copy.copy(self)
+        limited.client = await self.call(LimitedClient, self.client, token)
+        return limited
 
     async def call(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         """Run something that asks the store and does not wait for a job."""
@@ -86,9 +94,7 @@ class AsyncService:
             # A first download of the models must not use up the crawl's seconds.
             while self.runtime.warm_up().is_alive() and time.monotonic() < deadline:
                 await asyncio.sleep(0.05)
-        job_id = await self.call(
-            lifecycle.submit, self.context, request, is_trusted=False, idempotency_key=idempotency_key
-        )
+        job_id = await self.call(self.client._submit, request, idempotency_key)
         return await self._follow(job_id, deadline, on_progress)
 
     async def result(
@@ -117,7 +123,7 @@ class AsyncService:
         known = {site.name: site.url for site in await self.call(self.client.sites)}
         urls = [known.get(url) or checked(IndexRequest, url=url).url for url in indexing.urls]
         self.refuse_private(urls)
-        options: dict[str, Any] = indexing.model_dump(exclude={"urls"}, exclude_none=True)
+        options: dict[str, Any] = indexing.model_dump(exclude={"urls"}, exclude_defaults=True)
         return await self.call(lambda: self.client.index(urls, wait=0, **options))
 
     async def watch(self, watching: Watching) -> Watch:

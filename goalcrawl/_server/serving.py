@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import signal
 import socket
+from collections.abc import Callable
 from typing import cast
 
 import uvicorn
@@ -29,7 +30,7 @@ class _Server(uvicorn.Server):
 
 def serve(client: Client, host: str, port: int) -> None:
     """Until SIGINT or SIGTERM. Embedded, it runs the workers too."""
-    with _listen(host, port, has_token=client.settings.api_token is not None) as listener:
+    with _listen(host, port, lambda: bool(client.settings.api_token or client.tokens())) as listener:
         runtime = client._runtime
         if not runtime.is_distributed:
             runtime.start_worker_process()
@@ -50,11 +51,11 @@ def serve(client: Client, host: str, port: int) -> None:
         server.run([listener])
 
 
-def _listen(host: str, port: int, *, has_token: bool) -> socket.socket:
+def _listen(host: str, port: int, has_token: Callable[[], bool]) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        if not has_token and not ipaddress.ip_address(address[0]).is_loopback:
+        if not ipaddress.ip_address(address[0]).is_loopback and not has_token():
             message = f"Other machines can reach {host}. Set GOALCRAWL_API_TOKEN, or leave out --host."
             raise BadRequest("token_needed", message)
         bound = socket.create_server(address[:2], family=family, backlog=2048)

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from goalcrawl import __version__
-from goalcrawl.cli import admin, apply, crawl, db, jobs, search, serve, sites, watches, webhooks
+from goalcrawl.cli import admin, apply, crawl, db, jobs, search, serve, sites, tokens, watches, webhooks
 
 app = typer.Typer(
     help="From a URL and a goal to verbatim, cited passages inside a token budget.",
@@ -21,7 +21,7 @@ app = typer.Typer(
         "default_map": {"help": False},  # for a flag with no value, Typer would import pydantic
     },
 )
-for module in (crawl, search, sites, apply, jobs, watches, webhooks, serve, admin, db):
+for module in (crawl, search, sites, apply, jobs, watches, webhooks, serve, tokens, admin, db):
     app.add_typer(module.app)
 
 

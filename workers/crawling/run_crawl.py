@@ -24,7 +24,7 @@ from workers.crawling.credentials import site_headers
 from workers.crawling.jev import Jev
 from workers.crawling.packages import described, locate_for, relocated
 from workers.crawling.read_sources import crawl_files, read_files
-from workers.jobs.state import CrawlSummary
+from workers.jobs.state import CrawlSummary, JobState
 from workers.models.requests import (
     CrawlRequest,
     FetchRequest,
@@ -78,7 +78,9 @@ def job_config(task: TaskContext, job: Record, request: LiveRequest | IndexReque
         is_cancelled=task.is_cancelled,
     )
     headers = {**config.options.host_headers, **site_headers(context, start_urls(request))}
-    return replace(config, options=replace(config.options, host_headers=headers))
+    return replace(
+        config, options=replace(config.options, host_headers=headers), boundary=JobState.of(job).boundary
+    )
 
 
 def run_crawl(

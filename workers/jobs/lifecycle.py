@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from crawler.frontier.boundary import Boundary
 from crawler.sources.addresses import is_source
 from crawler.urls import host_of, page_key
 from store import hosts, jobs, pages, sites, tasks, visits
@@ -41,8 +42,15 @@ NO_WORKER = "No worker is there to take it"
 
 
 def submit(
-    context: AppContext, request: Request, *, is_trusted: bool, idempotency_key: str | None = None
+    context: AppContext,
+    request: Request,
+    *,
+    is_trusted: bool,
+    idempotency_key: str | None = None,
+    token_id: int | None = None,
+    boundary: Boundary | None = None,
 ) -> str:
+    """The last two are those of a token that is limited to some sites."""
     with context.transaction() as transaction:
         db = transaction.db
         state = JobState()
@@ -55,9 +63,10 @@ def submit(
         if isinstance(request, FetchRequest) and request.around:
             state.around = cited_passage(db, request.around, or_section=True)
             request = request.model_copy(update={"urls": (state.around.url.partition("#")[0],)})
-        if job_id := create(
-            transaction, request, is_trusted, idempotency_key=idempotency_key, notes=state.as_notes()
-        ):
+        if boundary:
+            state.boundary = boundary
+        columns = {"idempotency_key": idempotency_key, "token_id": token_id, "notes": state.as_notes()}
+        if job_id := create(transaction, request, is_trusted, **columns):
             return job_id
         earlier = jobs.latest(db, idempotency_key=idempotency_key)
         if earlier is None or earlier.request_key != request.key:
@@ -82,7 +91,8 @@ def create(transaction: Transaction, request: Request, is_trusted: bool, **colum
         **columns,
     )
     if job_id:
-        transaction.enqueue(_first_task(db, request), job_id, job_id)
+        # `recall` draws on every stored page and result of the host, which a limited token may not see.
+        transaction.enqueue(_first_task(db, request, may_recall=not columns.get("token_id")), job_id, job_id)
     return job_id
 
 
@@ -179,8 +189,17 @@ def exists(context: AppContext, job_id: str) -> bool:
 def get(db: Connection, job_id: str) -> Record:
     job = jobs.get(db, job_id) if job_id.isalnum() else None
     if job is None:
-        raise NotFound("unknown_job", f"There is no job {job_id[:40]!r}. `goalcrawl jobs` lists those kept.")
+        raise unknown_job(job_id)
     return job
+
+
+def unknown_job(job_id: str) -> NotFound:
+    return NotFound("unknown_job", f"There is no job {job_id[:40]!r}. `goalcrawl jobs` lists those kept.")
+
+
+def unknown_passage(id: str) -> NotFound:
+    message = f"No result in this store cites a passage {id[:40]!r}. Copy the id from a source line."
+    return NotFound("unknown_passage", message)
 
 
 def snapshots(db: Connection, job_id: str, stored_before: datetime | None = None) -> list[PageSnapshot]:
@@ -194,10 +213,7 @@ def snapshots(db: Connection, job_id: str, stored_before: datetime | None = None
 def cited_passage(db: Connection, passage_id: str, *, or_section: bool = False) -> Passage:
     stored: Mapping[str, Any] | None = jobs.citation(db, passage_id) if passage_id.isalnum() else None
     if stored is None:
-        message = (
-            f"No result in this store cites a passage {passage_id[:40]!r}. Copy the id from a source line."
-        )
-        raise NotFound("unknown_passage", message)
+        raise unknown_passage(passage_id)
     if not (stored["text"] or or_section):
         raise BadRequest("bad_request", f"{passage_id} is the id of a section. Give that of a passage.")
     return Passage.model_validate(stored)
@@ -216,10 +232,10 @@ def _notice(context: AppContext, db: Connection, job: Record) -> str:
     return ""
 
 
-def _first_task(db: Connection, request: Request) -> str:
+def _first_task(db: Connection, request: Request, *, may_recall: bool) -> str:
     if isinstance(request, IndexRequest | QueryRequest | SearchRequest | ResearchRequest):
         return request.kind
-    if isinstance(request, CrawlRequest) and not is_source(request.url):
+    if may_recall and isinstance(request, CrawlRequest) and not is_source(request.url):
         is_known = pages.any_stored(db, sites.under(host_of(request.url))) or pages.recall(
             db, page_key(request.url)
         )

@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
+from crawler.frontier.boundary import Boundary
 from crawler.options import ThrottleState
 from crawler.search.hits import Hit
 from crawler.sources.packages.located import Located
@@ -87,6 +88,7 @@ class JobState(BaseModel):
 
     model_config = ConfigDict(validate_by_name=True, defer_build=True)
 
+    boundary: Boundary | None = None  # if a token that is limited to some sites started the job
     # crawl, fetch and index
     leads: list[str] | None = None  # stored pages that seem to answer the goal
     crawled_at: float | None = None  # for a repeated result, the Unix time of the crawl that it repeats

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, false
 
 from crawler.items import Visit
 from crawler.urls import page_key
@@ -40,7 +40,8 @@ def query_store(task: TaskContext, job_id: str) -> None:
     with context.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
         names, missing = searched(db, request.sites)
-        found.degraded += site_warnings(db, names, where)
+        # A limited token hears only of the sites that it named, not of others that hold the same pages.
+        found.degraded += site_warnings(db, names, false() if job.token_id else where)
         _name_packages(db, found.pages, names)
     if missing:
         found.degraded.insert(0, Problem(code="package_not_indexed", message=not_indexed(missing)))

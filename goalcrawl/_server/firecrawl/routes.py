@@ -115,6 +115,7 @@ async def firecrawl_batch(sent: BatchScrape, http: Request, service: TheService,
 async def firecrawl_status(id: str, http: Request, service: TheService, skip: Offset = 0) -> Json:
     """The job and its documents so far. `next` leads to more."""
     job_id, formats = _unpack(id)
+    await service.call(service.client._check_job, job_id)
     body, further = await service.call(documents.status, service.context, job_id, formats, skip)
     return body | {"next": further and str(http.url.include_query_params(skip=further))}
 
@@ -123,6 +124,7 @@ async def firecrawl_status(id: str, http: Request, service: TheService, skip: Of
 @router.get("/batch/scrape/{id}/errors", name="firecrawl_batch_errors")
 async def firecrawl_errors(id: str, service: TheService) -> Json:
     """The URLs that gave no page."""
+    await service.call(service.client._check_job, _unpack(id)[0])
     return await service.call(documents.errors, service.context, _unpack(id)[0])
 
 

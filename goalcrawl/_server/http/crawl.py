@@ -32,10 +32,10 @@ class Asking:
     """Runs a route's request, and sets the answer's status and Location."""
 
     def __init__(self, service: TheService, http: HttpRequest, response: Response, key: str | None) -> None:
-        self._desk, self._http, self._response, self._key = service, http, response, key
+        self._service, self._http, self._response, self._key = service, http, response, key
 
     async def submit(self, request: Request, wait: float = 0) -> Result:
-        result = await self._desk.run(within_limits(request), wait, idempotency_key=self._key)
+        result = await self._service.run(within_limits(request), wait, idempotency_key=self._key)
         self._http.state.job_id = result.id
         self._response.headers["Location"] = f"/v1/goals/{result.id}"
         return result

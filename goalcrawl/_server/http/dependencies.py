@@ -1,4 +1,4 @@
-"""What routes are given: the desk, the caller's role, and parameters that several share."""
+"""What routes are given: the service, the caller's role, and parameters that several share."""
 
 from typing import Annotated
 
@@ -6,14 +6,16 @@ from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel
 
 from goalcrawl._server.auth import Role, require_operator
+from goalcrawl._server.limited import LimitedClient
 from goalcrawl._server.limits import MAX_WAIT_S
 from goalcrawl._server.service import AsyncService
+from workers.models.errors import GoalcrawlError
 
 KEY_PATTERN = "^[ -~]{1,200}$"
 
 
-async def _desk(http: Request) -> AsyncService:
-    service: AsyncService = http.app.state.service
+async def _service(http: Request) -> AsyncService:
+    service: AsyncService = http.state.service
     return service
 
 
@@ -26,9 +28,17 @@ async def _operator(http: Request) -> None:
     require_operator(http.state.role)
 
 
-TheService = Annotated[AsyncService, Depends(_desk)]
+async def _all_sites(http: Request) -> None:
+    if isinstance(http.state.service.client, LimitedClient):
+        raise GoalcrawlError(
+            "forbidden", "This concerns all sites, and needs a token that is not limited to some."
+        )
+
+
+TheService = Annotated[AsyncService, Depends(_service)]
 TheRole = Annotated[Role, Depends(_role)]
 OPERATOR_ONLY = [Depends(_operator)]
+ALL_SITES_ONLY = [Depends(_all_sites)]
 
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for the job to finish")]
 Limit = Annotated[int, Query(ge=1, le=500)]

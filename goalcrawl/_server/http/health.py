@@ -9,7 +9,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from goalcrawl._server.http.dependencies import TheService
+from goalcrawl._server.http.dependencies import ALL_SITES_ONLY, TheService
 from store import health, tasks, webhooks
 from store.rows import Record
 from workers.context import AppContext
@@ -43,7 +43,7 @@ async def readyz(service: TheService) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=ALL_SITES_ONLY)
 async def metrics(service: TheService) -> Response:
     """For Prometheus. The figures come from Postgres, so any one server tells of all workers."""
     text = await service.call(generate_latest, _Figures(service.context))

@@ -75,9 +75,9 @@ def _read_pages(
     service: AsyncService, site: str, after: str, limit: int
 ) -> tuple[list[StoredPage], str | None]:
     """Paged, not streamed: a slow reader must not hold a connection to the store."""
+    site = service.client._site_name(site)
     with service.context.database.begin() as db:
         later = resolve(db, site).pages & (tables.pages.c.key > after)
         rows = list(islice(pages.read_current(db, later), limit + 1))
-    return list(map(snapshots.exported, rows[:limit])), page_key(rows[limit - 1].url) if rows[
-        limit:
-    ] else None
+    last = page_key(rows[limit - 1].url) if rows[limit:] else None
+    return service.client._hide_other_sites(list(map(snapshots.exported, rows[:limit]))), last

@@ -3,10 +3,10 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from goalcrawl._server.http.dependencies import OPERATOR_ONLY, Limit, TheService
+from goalcrawl._server.http.dependencies import ALL_SITES_ONLY, OPERATOR_ONLY, Limit, TheService
 from workers.models.webhooks import Delivery, DeliveryState, NewWebhook, Webhook
 
-router = APIRouter(prefix="/v1", tags=["Webhooks"], dependencies=OPERATOR_ONLY)
+router = APIRouter(prefix="/v1", tags=["Webhooks"], dependencies=OPERATOR_ONLY + ALL_SITES_ONLY)
 
 
 class Webhooks(BaseModel):

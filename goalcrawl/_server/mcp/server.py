@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-OpenDesk = Callable[[], Awaitable["AsyncService"]]
+OpenService = Callable[[], Awaitable["AsyncService"]]
 
 
-def create_server(open_desk: OpenDesk) -> Server[Any]:
+def create_server(open_service: OpenService) -> Server[Any]:
     schemas = {tool.name: tool.input_schema for tool in TOOLS}
 
     async def list_tools(*_: object) -> ListToolsResult:
@@ -30,7 +30,7 @@ def create_server(open_desk: OpenDesk) -> Server[Any]:
         if params.name not in schemas:
             return _text(f"There is no tool {params.name[:40]!r}. Use {', '.join(schemas)}.", is_error=True)
         try:
-            return _text(await _call(await open_desk(), context, params))
+            return _text(await _call(await open_service(), context, params))
         except Exception as error:
             from workers.models.errors import GoalcrawlError
 
@@ -58,7 +58,9 @@ async def _call(
 
     # Models often fill in the options that they do not mean to use.
     arguments = {name: value for name, value in (params.arguments or {}).items() if value not in (None, "")}
-    role: Role = context.request.state.role if context.request else "operator"  # stdio has no tokens
+    role: Role = "operator"  # stdio has no tokens
+    if context.request:
+        role, service = context.request.state.role, context.request.state.service
     return await CALLS[params.name](Call(service, role, arguments, context.session.report_progress))
 
 

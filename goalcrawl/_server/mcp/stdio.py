@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 async def serve() -> None:
     """Until stdin closes. Jobs that are left then go to the background worker."""
-    opening = asyncio.create_task(asyncio.to_thread(_open_desk))
+    opening = asyncio.create_task(asyncio.to_thread(_open_service))
     server = create_server(lambda: asyncio.shield(opening))
     try:
         async with stdio_server() as (incoming, outgoing):
@@ -26,7 +26,7 @@ async def serve() -> None:
             opening.result().client.close()
 
 
-def _open_desk() -> "AsyncService":
+def _open_service() -> "AsyncService":
     from goalcrawl._logs import log_as_json
     from goalcrawl._server.service import AsyncService
     from goalcrawl.client import Client
