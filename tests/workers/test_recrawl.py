@@ -154,6 +154,15 @@ def test_pages_behind_a_failed_one_stay_and_a_mostly_failed_crawl_fails(client, 
     assert crawl(client, retry_failed=True).site_health.state == "complete"
 
 
+def test_a_site_of_three_pages_that_serves_its_home_page_everywhere_is_held(client, site):
+    canonical = f'<link rel="canonical" href="{site.url()}"><title>'
+    home = html("Home", ESSAY, {"a": "A", "b": "B"}).replace("<title>", canonical)
+    site.pages = {"/": home, "/a": html("Timers", TOPICS["timers"]), "/b": html("Themes", TOPICS["themes"])}
+    client.index(site.url(), name="larder")
+    site.pages = dict.fromkeys(site.pages, home + " ")
+    assert crawl(client).site_health.cause == "2 of 3 pages turned into the same text."
+
+
 def test_a_first_crawl_stores_no_notice(client, docs):
     docs.pages |= {"/docs/themes.html": html("Page not found", "Sorry."), "/docs/timers.html": LOGIN}
     result = client.index(docs.url("/docs/"), name="larder")

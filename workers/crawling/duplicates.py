@@ -10,6 +10,7 @@ from crawler.items import Item, PageItem
 from crawler.urls import host_of, page_key
 from store import visits
 from store.rows import Record
+from workers.pages.refresh import has_lost_its_text
 from workers.pages.snapshots import sha256
 
 DUPLICATE = "duplicate"
@@ -51,6 +52,7 @@ def without_copies(db: Connection, job_id: str, items: Sequence[Item]) -> Screen
     """A page is a copy if its canonical page, a twin or its URL without the query has the same text.
 
     The canonical link alone is not enough: many sites point each old version at the current one.
+    A stored page that lost its own text is left to the judge: a broken site may serve one page everywhere.
     """
     pages = [item for item in items if isinstance(item, PageItem) and item.document and host_of(item.url)]
     keys = {key for page in pages for key in (page_key(page.visit.url), *_originals(page))}
@@ -65,7 +67,8 @@ def without_copies(db: Connection, job_id: str, items: Sequence[Item]) -> Screen
         own, canonical = known.get(page_key(item.visit.url)), page_key(item.document.canonical_url)
         is_first = own and own.code != visits.AFTER_CANONICAL and canonical not in digests
         is_other = canonical not in (page_key(item.url), page_key(item.visit.url), *twin_keys(item.url))
-        if item.document.markdown and digest in map(digests.get, _originals(item)):
+        is_copy = item.document.markdown and digest in map(digests.get, _originals(item))
+        if is_copy and not has_lost_its_text(db, item):
             screened.copies.append(item)
         elif is_first and is_other and canonical in known and known[canonical].state in ("waiting", "open"):
             screened.postponed.append(item)

@@ -18,7 +18,7 @@ from workers.crawling.duplicates import DUPLICATE, Screened, without_copies, wit
 from workers.crawling.postgres_store import VisitStore
 from workers.jobs.state import JobState
 from workers.models.requests import IndexRequest
-from workers.pages import steps
+from workers.pages import refresh, steps
 from workers.pages.snapshots import save_pages
 from workers.recrawl.stage import Saved, baseline_of, is_gone, save_items
 
@@ -122,8 +122,13 @@ class PostgresSiteStore(VisitStore):
         if self._job.site_id:
             state = self._state
             return save_items(db, self._job, items, is_staged=bool(state.baseline), accepts=state.accepts)
+        are_current = not self._request.keep_html
+        items = [
+            refresh.screened(db, item)[0] if isinstance(item, PageItem) and are_current else item
+            for item in items
+        ]
         read = [item for item in items if isinstance(item, PageItem)]
-        versions = save_pages(db, read, are_current=not self._request.keep_html)
+        versions = save_pages(db, read, are_current=are_current)
         pages.mark_gone(db, [page_key(item.visit.url) for item in items if is_gone(item)])
         return Saved(list(items), versions)
 

@@ -9,7 +9,7 @@ from crawler.items import PageItem, ResponseInfo
 from crawler.urls import host_of, page_key
 from store import pages
 from workers.models.results import Problem
-from workers.pages.notices import Notice, describe, notice_in
+from workers.pages.notices import Notice, describe, is_replaced, notice_in
 from workers.pages.snapshots import document_of, sha256
 
 
@@ -55,6 +55,13 @@ def refresh_of(db: Connection, item: PageItem) -> Refresh | None:
         item.visit, ResponseInfo(*known), "stale", stored_document=_current_document(db, stored_key)
     )
     return Refresh(item, document, stored)
+
+
+def has_lost_its_text(db: Connection, item: PageItem) -> bool:
+    refresh = refresh_of(db, item)
+    return bool(
+        refresh and refresh.stored_document and is_replaced(refresh.stored_document, refresh.document)
+    )
 
 
 def screened(db: Connection, item: PageItem) -> tuple[PageItem, Problem | None]:

@@ -72,9 +72,11 @@ def judge(db: Connection, job: Record, state: JobState) -> Decision:
     """Also settles which pages the crawl would remove. Memory use does not depend on the pages' size."""
     if state.refusal:
         return Decision(state="held" if state.baseline else "failing", cause=state.refusal, publishes=False)
-    staging.prepare_joins(db, sum(row.total for row in visits.tally(db, job.id)))
+    before = visits.tally(db, job.id)
+    staging.prepare_joins(db, sum(row.total for row in before))
     if state.baseline and not state.accepts:
-        staging.reject_copies(db, job.id, MANY_SUSPECT, "same_text", _SAME_TEXT)
+        is_tiny = sum(row.total for row in before if row.state in visits.READ) <= MANY_SUSPECT
+        staging.reject_copies(db, job.id, 2 if is_tiny else MANY_SUSPECT, "same_text", _SAME_TEXT)
     tally = visits.tally(db, job.id)
     evidence = Evidence(is_cut_short=any(row.state == "waiting" for row in tally))
     for row in (row for row in tally if not row.is_index):
