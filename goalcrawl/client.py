@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from os import PathLike
 from typing import Unpack
 
 from goalcrawl._client.jobs import explained, or_raise
@@ -56,9 +57,19 @@ class Client(SiteClient, SearchClient, TokenClient, WebhookClient):
         return self._ask(MapRequest, options, url=url, goal=goal)
 
     def query(
-        self, goal: str | None = None, *, sites: Sequence[str] = (), **options: Unpack[QueryOptions]
+        self,
+        goal: str | None = None,
+        *,
+        sites: Sequence[str] = (),
+        project: str | PathLike[str] | None = None,
+        **options: Unpack[QueryOptions],
     ) -> Result:
-        """Answer from stored pages, with no network. A site is its name, its URL or a URL prefix."""
+        """Answer from stored pages, with no network. A site is its name, its URL or a URL prefix.
+
+        `project` is a folder with lock files, and adds its direct dependencies to the sites.
+        """
+        if project is not None:
+            sites = [*([sites] if isinstance(sites, str) else sites), *self._read_project(project).packages]
         return self._ask(QueryRequest, options, **_given(goal=goal), sites=sites)
 
     def markdown(self, url: str, *, max_age: Duration = "1h", no_store: bool = False) -> str:

@@ -39,7 +39,7 @@ _TROUBLED_SITES = text(f"""
 _SITE_FIGURES = text(f"""
     SELECT site.*,
            (SELECT count(*) FROM site_pages JOIN pages ON pages.id = page_id
-            WHERE site_id = site.id AND version_id IS NOT NULL) AS pages,
+            WHERE site_id = site.id AND pages.version_id IS NOT NULL) AS pages,
            (SELECT coalesce(sum(CAST(value AS int)), 0) FROM jsonb_each_text((
                 SELECT result #> '{{stats,failures}}' FROM jobs
                 WHERE site_id = site.id AND finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 1

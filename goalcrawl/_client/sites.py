@@ -6,17 +6,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack, overload
 
+from crawler.errors import CrawlError
+from crawler.sources.projects import Project, read_project
 from goalcrawl._client.jobs import FOREVER, Interrupted, JobClient, explained, or_raise
 from goalcrawl._client.manifest_file import ManifestFile, as_toml
 from goalcrawl._runtime.runtime import PROGRESS_POLL_S, STALL_TIMEOUT_S, OnProgress
 from goalcrawl.options import IndexOptions
 from store import pages, tasks
+from store import sites as site_rows
 from workers.apply import apply, stored_manifest
 from workers.crawling import sites
+from workers.crawling.projects import move_project
 from workers.jobs import lifecycle
 from workers.models.errors import BadRequest, GoalcrawlError
 from workers.models.manifest import Applied, BadEntry
-from workers.models.results import Forgotten, Progress, Result, Site, StoredPage
+from workers.models.results import Forgotten, Problem, Progress, Result, Site, StoredPage
 from workers.pages import snapshots
 from workers.pages.site_filter import resolve
 
@@ -36,19 +40,36 @@ class SiteClient(JobClient):
         **options: Unpack[IndexOptions],
     ) -> list[Result]: ...
 
+    @overload
+    def index(
+        self, urls: Sequence[str] = (), *, project: str | PathLike[str], **options: Unpack[IndexOptions]
+    ) -> list[Result]: ...
+
     def index(
         self,
-        urls: str | Sequence[str],
+        urls: str | Sequence[str] = (),
         *,
         name: str | Sequence[str] | None = None,
+        project: str | PathLike[str] | None = None,
         **options: Unpack[IndexOptions],
     ) -> Result | list[Result]:
         """Crawl whole sites into the store, or crawl them again. A site may be given by its name.
 
         A crawl that is held or mostly failed counts as failed. Of several sites, one that fails gives a
         failed result, and the others go on.
+
+        `project` is a folder with lock files, whose direct dependencies are indexed. One that is in no
+        registry gives a failed result with no id.
         """
         with self._runtime.explained():
+            if project is not None:
+                if name:
+                    raise BadRequest(
+                        "bad_request", "A project's sites are named after its packages. Leave out the name."
+                    )
+                locked = self._read_project(project)
+                starts = [*([urls] if isinstance(urls, str) else urls), *locked.packages]
+                return [*self._index(starts, None, options, locked), *map(_left_out, locked.problems)]
             if isinstance(urls, str):
                 return or_raise(self._index([urls], name, options)[0])
             return self._index(urls, name, options)
@@ -99,8 +120,18 @@ class SiteClient(JobClient):
         with self._runtime.explained(), self._context.database.begin() as db:
             yield from map(snapshots.exported, pages.read_current(db, resolve(db, site).pages))
 
+    @explained
+    def _read_project(self, path: str | PathLike[str]) -> Project:
+        if not self._is_trusted:
+            raise GoalcrawlError("forbidden", "Only the operator can name a project. Name its packages.")
+        return read_project(Path(path))
+
     def _index(
-        self, urls: Sequence[str], name: str | Sequence[str] | None, options: IndexOptions
+        self,
+        urls: Sequence[str],
+        name: str | Sequence[str] | None,
+        options: IndexOptions,
+        project: Project | None = None,
     ) -> list[Result]:
         names = [name] if isinstance(name, str) else name or [""] * len(urls)
         if not urls or len(names) != len(urls):
@@ -114,6 +145,7 @@ class SiteClient(JobClient):
             raise BadRequest("bad_request", "A roll-back does not crawl, so it takes no other option.")
         # One transaction, so that a fault in the last site starts none.
         with self._runtime.detached(detach), self._context.transaction() as transaction:
+            earlier_names = set(site_rows.names(transaction.db)) if project else set()
             job_ids = [
                 sites.start_roll_back(transaction, url)
                 if roll_back
@@ -130,6 +162,8 @@ class SiteClient(JobClient):
                 )
                 for url, name in zip(urls, names, strict=True)
             ]
+            if project:
+                move_project(transaction.db, project, earlier_names)
         job_ids = list(dict.fromkeys(job_ids))
         deadline = time.monotonic() + (0 if detach else wait)
         try:
@@ -176,3 +210,7 @@ class SiteClient(JobClient):
             busy = next(job_id for job_id, count in left.items() if count)
             self._runtime.ensure_worker(busy)
             lifecycle.wait_for_tasks(self._context, busy, PROGRESS_POLL_S)
+
+
+def _left_out(error: CrawlError) -> Result:
+    return Result(id="", kind="index", status="failed", error=Problem(code=error.code, message=error.message))

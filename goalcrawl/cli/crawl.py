@@ -136,6 +136,7 @@ def query(
     context: typer.Context,
     goal: Annotated[str | None, Argument(help="What you want to know.")] = None,
     sites: flags.Sites = None,
+    project: flags.Project = None,
     expect: flags.Expect = None,
     questions: flags.Questions = None,
     more: flags.More = None,

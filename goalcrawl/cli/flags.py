@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -46,6 +47,9 @@ MaxDecisionUsd = Annotated[float, Option(help="Spend at most this much on --scor
 Source = Annotated[
     Literal["auto", "site", "archive", "repository"] | None,
     Option(help="Where to read a package's documentation. archive asks nothing but the registry."),
+]
+Project = Annotated[
+    Path | None, Option(help="A project's folder or lock file: its direct dependencies, as locked.")
 ]
 Every = Annotated[str | None, Option(help="A schedule: 6h, 1d, or a cron expression in UTC.")]
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from goalcrawl.cli import flags
 from goalcrawl.cli.output import connected
 
 app = typer.Typer()
@@ -25,10 +26,13 @@ def serve(
 
 
 @app.command()
-def mcp() -> None:
+def mcp(project: flags.Project = None) -> None:
     """Serve MCP over stdin and stdout, for an agent that starts this command."""
     import asyncio
 
     from goalcrawl._server.mcp import stdio
 
-    asyncio.run(stdio.serve())
+    if project:
+        with connected() as client:  # a wrong folder is told at once, and not at each call
+            project = client._read_project(project).path
+    asyncio.run(stdio.serve(project))

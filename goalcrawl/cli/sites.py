@@ -46,6 +46,7 @@ def index(
     whole_host: Annotated[
         bool | None, Option("--whole-host/--folder-only", help="Go beyond the start's folder.")
     ] = None,
+    project: flags.Project = None,
     source: flags.Source = None,
     max_age: flags.MaxAge = "0",
     retry_failed: Annotated[
@@ -81,7 +82,7 @@ def index(
     }
     given: dict[str, Any] = {option: value for option, value in of_the_site.items() if value is not None}
     given |= {"every": every, "max_age": max_age, "retry_failed": retry_failed, "detach": detach}
-    given |= {"accept": accept, "roll_back": roll_back}
+    given |= {"accept": accept, "roll_back": roll_back, "project": project}
     with connected(as_json) as client:
         starts = [*(urls or []), *(read_site_list(from_file) if from_file else [])]
         with live_progress() as on_progress:

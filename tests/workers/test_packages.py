@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from goalcrawl import GoalcrawlError
+from goalcrawl._server.mcp.project import in_project
 from tests.support.registries import Registries, as_json
 from tests.support.site import Reply, html, redirect
-from tests.support.sources import GUIDE, commit, serve_repository
+from tests.support.sources import GUIDE, commit, serve_repository, write
 
 GOAL = "When does a request time out?"
 
@@ -127,3 +128,23 @@ def test_a_crate_is_read_on_the_rustdoc_host_if_it_was_built_there(make_client, 
     ]
     with pytest.raises(GoalcrawlError, match="has no version 3"):
         client.map("crates:widget@3", no_store=True)
+
+
+def test_a_project_follows_its_lock_file(client, registries, tmp_path):
+    for version in ("1.0", "2.0"):
+        registries.pypi("widget", version, guide(version.replace(".", "")))
+        registries.pypi("paint", version, {"README.md": "# Paint\n\nWidgets are blue."})
+    client.index("pypi:paint@1.0", wait_for_vectors=False)
+    app = write(tmp_path / "app", {"requirements.txt": "widget==1.0\npaint==1.0\nmissing==1\n./vendored"})
+    results = client.index(project=app, wait_for_vectors=False)
+    assert [each.error.code for each in results if each.error] == ["no_such_package", "not_in_registry"]
+    assert "10 seconds" in said(client.query(GOAL, project=app))
+
+    write(app, {"requirements.txt": "widget==2.0\npaint==2.0"})
+    with pytest.raises(GoalcrawlError, match=r"Not indexed: pypi:paint@2\.0, pypi:widget@2\.0"):
+        client.query(GOAL, project=app)
+    client.index(project=app, wait_for_vectors=False)
+    assert [site.name for site in client.sites()] == ["pypi:paint@1.0", "pypi:paint@2.0", "pypi:widget@2.0"]
+    assert "20 seconds" in said(client.query(GOAL, project=app))
+    assert in_project(app, "query", {"goal": GOAL})["sites"] == ["pypi:paint@2.0", "pypi:widget@2.0"]
+    assert in_project(app, "crawl", {"url": "widget"}) == {"url": "pypi:widget@2.0"}

@@ -34,7 +34,11 @@ STOPS = {
 
 def render(result: ResultData) -> str:
     if result.error:
-        return f"Job {result.id} failed: {result.error.message}"
+        return (
+            f"Job {result.id} failed: {result.error.message}"
+            if result.id
+            else f"Left out: {result.error.message}"
+        )
     ending = "\n".join(
         filter(
             None,

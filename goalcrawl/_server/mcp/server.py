@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp.server.context import ServerRequestContext
@@ -9,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent
 
 from goalcrawl import __version__
-from goalcrawl._server.mcp.tools import INSTRUCTIONS, TOOLS
+from goalcrawl._server.mcp.tools import IN_PROJECT, INSTRUCTIONS, TOOLS
 
 if TYPE_CHECKING:
     from goalcrawl._server.auth import Role
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 OpenService = Callable[[], Awaitable["AsyncService"]]
 
 
-def create_server(open_service: OpenService) -> Server[Any]:
+def create_server(open_service: OpenService, project: Path | None = None) -> Server[Any]:
     schemas = {tool.name: tool.input_schema for tool in TOOLS}
 
     async def list_tools(*_: object) -> ListToolsResult:
@@ -30,7 +31,7 @@ def create_server(open_service: OpenService) -> Server[Any]:
         if params.name not in schemas:
             return _text(f"There is no tool {params.name[:40]!r}. Use {', '.join(schemas)}.", is_error=True)
         try:
-            return _text(await _call(await open_service(), context, params))
+            return _text(await _call(await open_service(), context, params, project))
         except Exception as error:
             from workers.models.errors import GoalcrawlError
 
@@ -44,7 +45,7 @@ def create_server(open_service: OpenService) -> Server[Any]:
     return Server(
         "goalcrawl",
         version=__version__,
-        instructions=INSTRUCTIONS,
+        instructions=INSTRUCTIONS + (IN_PROJECT if project else ""),
         get_tool_input_schema=schemas.get,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
@@ -52,15 +53,21 @@ def create_server(open_service: OpenService) -> Server[Any]:
 
 
 async def _call(
-    service: "AsyncService", context: ServerRequestContext[Any], params: CallToolRequestParams
+    service: "AsyncService",
+    context: ServerRequestContext[Any],
+    params: CallToolRequestParams,
+    project: Path | None,
 ) -> str:
     from goalcrawl._server.mcp.calls import CALLS, Call
+    from goalcrawl._server.mcp.project import in_project
 
     # Models often fill in the options that they do not mean to use.
     arguments = {name: value for name, value in (params.arguments or {}).items() if value not in (None, "")}
     role: Role = "operator"  # stdio has no tokens
     if context.request:
         role, service = context.request.state.role, context.request.state.service
+    if project:
+        arguments = await service.call(in_project, project, params.name, arguments)
     return await CALLS[params.name](Call(service, role, arguments, context.session.report_progress))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp.server.stdio import stdio_server
@@ -13,10 +14,10 @@ if TYPE_CHECKING:
     from goalcrawl._server.service import AsyncService
 
 
-async def serve() -> None:
+async def serve(project: Path | None = None) -> None:
     """Until stdin closes. Jobs that are left then go to the background worker."""
     opening = asyncio.create_task(asyncio.to_thread(_open_service))
-    server = create_server(lambda: asyncio.shield(opening))
+    server = create_server(lambda: asyncio.shield(opening), project)
     try:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())

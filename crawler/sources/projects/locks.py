@@ -1,0 +1,65 @@
+"""What the readers of lock files share."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from w3lib.encoding import html_to_unicode
+
+from crawler.errors import CrawlError
+
+MAX_BYTES = 50 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Dependency:
+    name: str
+    version: str  # a range or nothing, if the file pins none
+
+
+@dataclass(frozen=True, slots=True)
+class Unusable:
+    reason: str
+    code: str = "not_in_registry"
+
+
+def from_elsewhere(name: str) -> Unusable:
+    """Where it comes from is not repeated, since that URL may hold a password."""
+    return Unusable(
+        f"{name[:80]!r} comes from a repository, a URL or a path. Index its documentation by that address."
+    )
+
+
+def broken(file: Path, cause: str) -> CrawlError:
+    return CrawlError(
+        "bad_lock_file", f"{file} cannot be read: {cause}. Write it again with its package manager."
+    )
+
+
+def read_text(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            body = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise broken(file, str(error.strerror)) from None
+    if len(body) > MAX_BYTES:
+        raise broken(file, f"it is larger than {MAX_BYTES >> 20} MB")
+    text = "\n".join(html_to_unicode("text/plain; charset=utf-8", body)[1].splitlines()) + "\n"
+    if "\0" in text:
+        raise broken(file, "it is not UTF-8 text")
+    if re.search(r"^<{7} ", text, re.MULTILINE):
+        raise broken(file, "it has an unresolved merge conflict")
+    return text
+
+
+def load(file: Path, parse: Callable[[str], Any] | None = None) -> Any:
+    try:
+        return (parse or (json.loads if file.suffix == ".json" else tomllib.loads))(read_text(file))
+    except ValueError as error:
+        raise broken(file, " ".join(str(error).split())[:200]) from None
+    except RecursionError:
+        raise broken(file, "it is nested too deeply") from None
