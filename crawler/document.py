@@ -19,7 +19,8 @@ class ReadOptions:
     keep_lines: bool = False  # fill Document.source_lines
 
 
-@dataclass(frozen=True, slots=True)
+# Passages and links are never changed, but a frozen class takes three times as long to build.
+@dataclass(slots=True, unsafe_hash=True)
 class Passage:
     """A slice of a page's Markdown. A page's passages tile it: each starts where the last one ends."""
 
@@ -33,7 +34,7 @@ class Passage:
     addresses_ai: bool = False  # it gives instructions to an AI that reads it
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Link:
     url: str  # absolute, with its fragment
     text: str = ""

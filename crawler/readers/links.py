@@ -37,6 +37,7 @@ class Resolver:
         return f"{url}#{fragment}" if url and fragment else url
 
     def _resolve(self, target: str) -> str:
+        check_time()
         # Clean URLs end in a slash. Each of their folders is a level of recursion, so only short ones count.
         end = "/" if target.endswith("/") and len(target) < MAX_TEXT_CHARS else ""
         folder, slash, name = target.removesuffix(end).rpartition("/")
@@ -60,7 +61,6 @@ class LinkList:
         self._links: dict[tuple[str, str], Link] = {}
 
     def add(self, href: str, text: str = "", context: str = "", in_content: bool = True) -> None:
-        check_time()
         url = self.resolve(href)
         if url and (url, text) not in self._links:
             self._links[url, text] = Link(url, shorten(text, MAX_TEXT_CHARS), context, in_content)

@@ -82,7 +82,7 @@ def read_html(root: Element, url: str, options: ReadOptions) -> Document:
         canonical_url=head.canonical_url,
         sitemap_urls=head.sitemap_urls,
         docs_version=head.docs_version,
-        has_password_field=_asks_for_password(page, text),
+        has_password_field=_asks_for_password(page, head, text),
         frame_url=frame_url,
         source_lines=source_lines(main_blocks) if options.keep_lines and markdown and not chosen else (),
         anchor_offsets=anchor_offsets(renderer.out, passages) if markdown and not chosen else (),
@@ -95,9 +95,9 @@ def _only_frame(frame_urls: list[str], url: str) -> str:
     return frame_urls[0] if is_own and frame_urls[0].partition("#")[0] != url else ""
 
 
-def _asks_for_password(page: Page, text: str) -> bool:
+def _asks_for_password(page: Page, head: Head, text: str) -> bool:
     """Many sites keep a login dialog on every page, so one counts only where there is little else."""
-    fields = (field for field in page.root.iter("input") if field.get("type", "").lower() == "password")
+    fields = (field for field in head.inputs if field.get("type", "").lower() == "password")
     return any(is_thin(text) or not page.is_skipped(field) for field in fields)
 
 
@@ -114,7 +114,7 @@ def _add_other_links(page: Page, renderer: Renderer, links: LinkList) -> None:
 
 
 def _label(link: Element) -> str:
-    image = link.find(".//img") if len(link) else None
+    image = next(link.iter("img"), None) if len(link) else None
     label = link.get("title") or link.get("aria-label") or (link if image is None else image).get("alt")
     return shorten(one_line(label), MAX_TEXT_CHARS) if label else ""
 

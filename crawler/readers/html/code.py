@@ -1,6 +1,7 @@
 """Listings, as highlighters leave them."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from crawler.readers.deadline import check_time
@@ -45,6 +46,11 @@ def editor_source(page: Page, pre: Element) -> str:
     return ""
 
 
+@lru_cache(maxsize=1024)
+def _is_line(classes: str) -> bool:
+    return _LINE_CLASS.search(classes) is not None
+
+
 def _gather_lines(page: Page, element: Element, parts: list[str]) -> None:
     """For highlighters that end a line with an element in place of a line end."""
     check_time()
@@ -58,11 +64,19 @@ def _gather_lines(page: Page, element: Element, parts: list[str]) -> None:
     for child in element:
         tail = child.tail or ""
         tail = "" if is_indented and tail.isspace() else tail
-        if child.tag == "br":
+        tag = child.tag
+        if tag == "br":
             parts.append("\n")
-        elif child.tag != "button" and page.roles.get(child) != SKIP:
-            is_block = child.tag in _LINE_TAGS
-            is_line = _LINE_CLASS.search(child.get("class", "")) is not None
+        elif (
+            tag == "span"
+            and not len(child)
+            and child not in page.roles
+            and not _is_line(child.get("class", ""))
+        ):
+            if child.text:  # a token, as most are
+                parts.append(child.text)
+        elif tag != "button" and page.roles.get(child) != SKIP:
+            is_block, is_line = tag in _LINE_TAGS, _is_line(child.get("class", ""))
             if is_block and parts and not parts[-1].endswith("\n"):
                 parts.append("\n")
             count = len(parts)

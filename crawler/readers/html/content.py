@@ -32,10 +32,14 @@ def main_content(page: Page) -> Element:
 
 def title_block(page: Page, content: Element) -> list[Element]:
     """A landing page may keep its title and tagline in a block of their own, before its main content."""
-    if content.find(".//h1") is not None:
+    if _has(content, "h1"):
         return []
-    heroes = (hero for hero, role in page.regions.items() if role == HERO and hero.find(".//h1") is not None)
+    heroes = (hero for hero, role in page.regions.items() if role == HERO and _has(hero, "h1"))
     return [hero for hero in islice(heroes, 1) if not page.is_skipped(hero) and not _is_within(content, hero)]
+
+
+def _has(element: Element, tag: str) -> bool:
+    return next(element.iterdescendants(tag), None) is not None
 
 
 def _is_within(element: Element, outer: Element) -> bool:
@@ -63,7 +67,7 @@ def _largest(page: Page, outer: Element, role: str, share: float) -> Element:
     best = max(sizes, key=sizes.__getitem__)
     if role == ARTICLE and any(size and not _is_within(other, best) for other, size in sizes.items()):
         return outer  # one of several, such as the longest of a page of release notes
-    loses_title = role == ARTICLE and best.find(".//h1") is None and outer.find(".//h1") is not None
+    loses_title = role == ARTICLE and not _has(best, "h1") and _has(outer, "h1")
     return best if sizes[best] >= share * _size(page, outer) and not loses_title else outer
 
 
@@ -83,7 +87,7 @@ class _Judge:
         if element in self._above_main:
             return False
         if role == CHROME:  # unless it was never closed
-            return element.find(".//h1") is None or not self._is_wrapper(element)
+            return not _has(element, "h1") or not self._is_wrapper(element)
         if element.tag in ("a", "span") and is_in_sentence(element):
             return False
         if next(element.iterancestors("pre", "code", *HEADINGS), None) is not None or _is_tab_bar(element):
@@ -99,7 +103,7 @@ class _Judge:
             return is_links and self._stays_on_page(element)
         if element.tag == "header" and in_content:
             return is_links and next(element.iter(*HEADINGS), None) is None
-        if (element.find(".//h1") is not None and not is_links) or element.find(".//pre") is not None:
+        if (_has(element, "h1") and not is_links) or _has(element, "pre"):
             return False
         if self._is_wrapper(element):
             return False

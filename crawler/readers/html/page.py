@@ -4,12 +4,24 @@ from collections.abc import Iterator
 
 from crawler.readers.deadline import check_time
 from crawler.readers.html.formulas import script_marks
-from crawler.readers.html.idioms import FLEX, MEDIA, PANEL, PERMALINK, SCRIPT, SKIP, TABS, TAG_ROLES
-from crawler.readers.html.roles import REGIONS, is_label, role_of
+from crawler.readers.html.idioms import (
+    FLEX,
+    MEDIA,
+    PANEL,
+    PERMALINK,
+    SCRIPT,
+    SKIP,
+    TABS,
+    TAG_ROLES,
+    class_role,
+)
+from crawler.readers.html.roles import MAX_CLASS_CHARS, REGIONS, is_label, role_of
 from crawler.readers.html.tabs import labelled_panels
-from crawler.readers.html.tree import Element, all_text
+from crawler.readers.html.tree import Element, all_text, too_many_attributes
+from crawler.readers.limits import MAX_ATTRIBUTES
 
 MAX_SAME_ROLE = 3
+_ONLY_CLASS, _ONLY_HREF = ["class"], ["href"]
 
 
 class Page:
@@ -28,7 +40,16 @@ class Page:
         for element in root.iter():
             attributes = element.keys()
             tag = element.tag
-            if (attributes or tag in TAG_ROLES) and (role := role_of(element, tag, attributes)):
+            # Most elements have no attribute, or one that gives no role: a token's class, a link's target.
+            if tag not in TAG_ROLES and (
+                not attributes
+                or (attributes == _ONLY_CLASS and not class_role(element.get("class", "")[:MAX_CLASS_CHARS]))
+                or attributes == _ONLY_HREF
+            ):
+                continue
+            if len(attributes) > MAX_ATTRIBUTES:
+                raise too_many_attributes(url)
+            if role := role_of(element, tag, attributes):
                 self._assign(element, role)
 
         for panel in self.labels:

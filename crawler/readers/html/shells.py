@@ -47,7 +47,8 @@ def is_shell(root: Element, blocks: Sequence[Block]) -> bool:
 
 def mark_pending(page: Page, content: Element) -> None:
     """Finds the parts of the content that wait for a script: a notice, a table's body, an application."""
-    waiting = [element for element in content.iter("div", "p", "td", "table", "redoc") if _waits(element)]
+    parts = content.iter("div", "p", "td", "table", "redoc")
+    waiting = [part for part in parts if (not len(part) or part.tag == "table") and _waits(part)]
     if waiting and programs(page.root):
         for element in waiting:
             if element not in page.roles and next(element.iterancestors("pre", "code"), None) is None:
@@ -59,8 +60,6 @@ def _waits(element: Element) -> bool:
         return (
             element.find("thead") is not None and element.find("*/tr/td") is None and _has_empty_body(element)
         )
-    if len(element):
-        return False
     if (text := element.text) and not text.isspace():
         is_notice = len(text) < THIN_CHARS and _LOADING.fullmatch(text) and not is_in_sentence(element)
         return bool(is_notice) and (element.tag != "td" or element.get("colspan") is not None)

@@ -16,6 +16,7 @@ Element: TypeAlias = etree._Element
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
+_QUICK_CHARS = 100_000  # no tag this short can slow libxml2 much, so `Page` counts its attributes afterwards
 _TOO_DEEP = etree.XPath("boolean(" + "/*" * (MAX_DEPTH + 1) + ")")
 # Unlike browsers, libxml2 stops at a stray </body> or </html>, and nests what follows a <wbr>.
 _MISREAD_TAGS = re.compile(r"<(?:/body|/html|wbr) ?/?>", re.IGNORECASE)
@@ -45,7 +46,8 @@ class _Parser(etree.HTMLParser):
 def parse(source: str, url: str) -> Element:
     if source.count("<") - source.count("</") > MAX_PARTS:
         raise too_many("elements", url)
-    _check_attributes(source, url)
+    if len(source) > _QUICK_CHARS:
+        _check_attributes(source, url)
     root = create_root_node(_MISREAD_TAGS.sub("", source), _Parser)
     repair(root, source)
     if _TOO_DEEP(root):
@@ -59,10 +61,12 @@ def _check_attributes(source: str, url: str) -> None:
         position = tags.end()
         check_time()
     if position < len(source):
-        message = (
-            f"An element has more than {MAX_ATTRIBUTES:,} attributes. Look for another version of the page."
-        )
-        raise Skipped("too_many_parts", message, url)
+        raise too_many_attributes(url)
+
+
+def too_many_attributes(url: str) -> Skipped:
+    message = f"An element has more than {MAX_ATTRIBUTES:,} attributes. Look for another version of the page."
+    return Skipped("too_many_parts", message, url)
 
 
 def is_longer(element: Element, chars: int) -> bool:

@@ -36,7 +36,6 @@ class Writer(Layout):
 
     def take_line(self, line_break: str = " ") -> str:
         """The text gathered so far, with white space collapsed as a browser does."""
-        check_time()
         text, self.parts = "".join(self.parts), []
         if LINE_BREAK in text:
             text = line_break.join(filter(None, map(one_line, text.split(LINE_BREAK))))
@@ -53,9 +52,9 @@ class Writer(Layout):
                 break
         start = 0
         for element, text in self.line_links:
-            check_time()
             words = line
             if len(line) > 2 * CONTEXT_CHARS:
+                check_time()
                 start = max(start, line.find(text, start, start + 5_000))
                 words = around(line, start, start + len(text))
             self.links[element] = (text, setting if words == text else f"{words} {setting}".rstrip())

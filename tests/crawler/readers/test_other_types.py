@@ -171,7 +171,11 @@ REFUSED = {
     "too_deep in JSON": ("application/json", lambda: b"[" * 400 + b"]" * 400),
     "too_deep for Python": ("application/json", lambda: b"[" * 100_000),
     "too_many_parts": ("text/html", lambda: b"<br>" * (limits.MAX_PARTS + 1)),
-    "too_many_parts in a tag": ("text/html", lambda: b"<p " + b"a='>' " * (limits.MAX_ATTRIBUTES + 1)),
+    "too_many_parts in a tag": ("text/html", lambda: b"<p " + b"a='>' " * 10 * limits.MAX_ATTRIBUTES),
+    "too_many_parts in a short tag": (
+        "text/html",
+        lambda: b"<p %b>" % b" ".join(b"a%d" % number for number in range(limits.MAX_ATTRIBUTES + 1)),
+    ),
     "too_many_parts in JSON": ("application/json", lambda: json.dumps([0] * (limits.MAX_PARTS + 1)).encode()),
     "too_many_parts in Markdown": ("text/markdown", lambda: b"a\n" * (limits.MAX_PARTS + 1)),
     "too_many_parts in padded rows": (
