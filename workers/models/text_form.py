@@ -270,6 +270,8 @@ def _footer(result: ResultData) -> str:
     if stats.pages_fetched < stats.pages_read and result.kind != "query":
         pages += f" ({counted({source: count for source, count in sources.items() if count})})"
     seconds = f"{stats.seconds:.1f} s" if stats.seconds < 120 else in_words(stats.seconds)
+    if result.page_changes and not stats.pages_read:  # only a roll-back changes pages without reading any
+        return f"{result.site}: rolled back, {seconds}"
     if result.kind == "index":
         return f"{result.site or 'Crawl'}: {pages}, {seconds}"
     if result.kind == "search" and not stats.pages_read:
