@@ -46,7 +46,7 @@ class Scorer(Protocol):
 
     def note_links(self, pages: Sequence[str], links: Sequence[Link]) -> None: ...
 
-    def note_read(self, page: str, text: str, linked: Sequence[str]) -> None: ...
+    def note_read(self, page: str, chars: int) -> None: ...
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None: ...
 
@@ -116,8 +116,7 @@ class Frontier:
         pages, links = self._offer(links, visit.depth + 1, url)
         if self._scorer:
             self._scorer.note_links(pages, links)
-            in_content = [page for page, link in zip(pages, links, strict=True) if link.in_content]
-            self._scorer.note_read(self._key(visit.url), document.markdown, in_content)
+            self._scorer.note_read(self._key(visit.url), len(document.markdown))
             self._indexes.look_for_listings(links, lambda link: self._preference(self._key(link.url)) > LAST)
 
     def add_failure(self, visit: Visit) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 import numpy as np
@@ -14,22 +13,13 @@ from ranking.text.bm25 import K1, B, idf
 from ranking.text.terms import goal_terms, terms
 
 MAX_TERMS = 32  # of each query; memory grows with links times terms
-MAX_READ_CHARS = 100_000
+EMPTY_PAGE_CHARS = 300  # added to every size, so that tiny pages count as alike
 THEME_LINKS = 200  # fewer show the theme of a page rather than that of a site
 SHARPNESS = 16  # of the soft maximum over a page's links
-UNRELATED = 0.25  # words whose vectors are no nearer than this have nothing in common
 
 _IDENTIFIER = re.compile(r".[A-Z_.:]")
 _SYMBOL = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\.(?!html?$|md$)[A-Za-z]|_8[a-z]")
 _URL_NOISE = re.compile(r"^(?:\w+://)?[^/]*|\.\w{2,4}(?=#|$)|[/#?&=]")
-
-
-@dataclass(frozen=True, slots=True)
-class _ReadPage:
-    row: int
-    counts: Vectors  # of each term
-    words: float
-    linked: NDArray[np.intp]
 
 
 class PageEvidence:
@@ -43,9 +33,7 @@ class PageEvidence:
         self._vectors = WordVectors()
         self._targets = unit_rows(self._vectors.sums(queries))
         # Links are too few to show that "like" says less than "loop", but the lengths of their vectors do.
-        sums = self._vectors.sums(self._words)
-        self._word_targets = unit_rows(sums)
-        lengths = np.linalg.norm(sums, axis=1).clip(3, 14)
+        lengths = np.linalg.norm(self._vectors.sums(self._words), axis=1).clip(3, 14)
         lengths[[bool(_IDENTIFIER.search(word)) for word in self._words]] = 20
         self._salience = lengths**0.75 * np.array([[term in query for term in wanted] for query in asked])
         self.words = [self._words[column] for column in np.argsort(-self._salience.sum(axis=0), stable=True)]
@@ -60,9 +48,7 @@ class PageEvidence:
                 ("in_url", bool, (width,)),
                 ("in_links", bool, (width,)),
                 ("in_text", np.float32, (width,)),
-                ("near_words", np.float32, (width,)),
                 ("text_words", np.float32),
-                ("links", np.float32),
                 ("in_menu", bool),
                 ("folder", np.intp),
                 ("is_symbol", bool),
@@ -70,11 +56,11 @@ class PageEvidence:
                 ("url_meaning", np.float32, (len(queries),)),
             ],
         )
-        # The links and the sections that hold any term: the page of each, and how much of each term.
-        self._links = _Matches(width)
-        self._sections = _Matches(width)
+        # The links that hold any term: the page of each, and which terms.
+        self._link_rows = np.zeros(0, np.intp)
+        self._link_terms = np.zeros((0, width), bool)
         self._folders: dict[str, int] = {}
-        self._read: list[_ReadPage] = []
+        self._read_sizes: dict[int, float] = {}  # by row
 
     def note_links(self, pages: Sequence[str], texts: Sequence[str]) -> None:
         # A menu that is on every page counts once.
@@ -82,11 +68,11 @@ class PageEvidence:
         self._noted.update(new)
         rows, texts = self._rows_of([page for page, _ in new]), [text for _, text in new]
         found = self.counter.count(texts) > 0
-        self._links.add(rows, found)
+        matching = found.any(axis=1)
+        self._link_rows = np.concatenate([self._link_rows, rows[matching]])
+        self._link_terms = np.concatenate([self._link_terms, found[matching]])
         np.logical_or.at(self._pages["in_links"], rows, found)
-        np.add.at(self._pages["links"], rows, 1)
-        vectors, near_words = self._vectors.compare(texts, self._word_targets)
-        np.maximum.at(self._pages["near_words"], rows, near_words)
+        vectors = self._vectors.units(texts)
         # What all of a site's links share, such as the product's name, tells none of them apart.
         self._theme += vectors.sum(axis=0)
         theme = unit_rows(self._theme) * min(len(self._noted) / THEME_LINKS, 1)
@@ -99,11 +85,9 @@ class PageEvidence:
 
     def note_texts(self, pages: Sequence[str], texts: Sequence[str]) -> None:
         """Each text is one section of its page."""
-        rows, counts = self._rows_of(pages), self.counter.count(texts)
-        lengths = np.array([text.count(" ") + 1 for text in texts], np.float32)
-        np.add.at(self._pages["in_text"], rows, counts)
-        np.add.at(self._pages["text_words"], rows, lengths)
-        self._sections.add(rows, _saturated(counts, lengths))
+        rows = self._rows_of(pages)
+        np.add.at(self._pages["in_text"], rows, self.counter.count(texts))
+        np.add.at(self._pages["text_words"], rows, [text.count(" ") + 1 for text in texts])
 
     def note_words(self, pages: Sequence[str], sizes: Sequence[int], find: Callable[[str], set[int]]) -> None:
         rows = self._rows_of(pages)
@@ -111,64 +95,47 @@ class PageEvidence:
         for column, word in enumerate(self._words):
             self._pages["in_text"][rows[list(find(word))], column] = 1
 
-    def note_read(self, page: str, text: str, linked: Sequence[str]) -> None:
-        """A page that was read says something of its folder, and of the pages that its content links."""
-        [row], [counts] = self._rows_of([page]), self.counter.count([text[:MAX_READ_CHARS]])
-        self._read.append(_ReadPage(row, counts, len(text) / 6 + 1, self._rows_of(linked)))
+    def note_read(self, page: str, chars: int) -> None:
+        self._read_sizes[int(self._rows_of([page])[0])] = np.log(chars + EMPTY_PAGE_CHARS)
 
     def matches(self) -> dict[str, Vectors]:
         """For each kind of match, a row for each query and a column for each page."""
         pages = self._pages
         anywhere = pages["in_url"] | pages["in_links"] | (pages["in_text"] > 0)
         among_pages = [idf(int(count), len(pages)) for count in anywhere.sum(axis=0)]
-        among_links = [idf(int(count), len(self._noted)) for count in self._links.terms.sum(axis=0)]
+        among_links = [idf(int(count), len(self._noted)) for count in self._link_terms.sum(axis=0)]
         weights = unit_rows(np.sqrt(np.multiply(among_pages, among_links)) * self._salience).T
         in_url = pages["in_url"] @ weights
-        best_link, best_section = in_url.copy(), np.zeros_like(in_url)
-        with_url = np.maximum(self._links.terms, pages["in_url"][self._links.rows])
-        np.maximum.at(best_link, self._links.rows, with_url @ weights)
-        np.maximum.at(best_section, self._sections.rows, self._sections.terms @ weights)
-        counts = np.array([page.counts for page in self._read]).reshape(-1, len(weights))
-        read = _saturated(counts, np.array([page.words for page in self._read], np.float32)) @ weights
-        from_parent = np.zeros_like(in_url)
-        for page, match in zip(self._read, read, strict=True):
-            from_parent[page.linked] = np.maximum(from_parent[page.linked], match)
+        best_link = in_url.copy()
+        with_url = self._link_terms | pages["in_url"][self._link_rows]
+        np.maximum.at(best_link, self._link_rows, with_url @ weights)
         columns = {
-            "parent": from_parent,
-            "folder": self._by_folder(read),
-            "url": in_url,
-            "best_link": best_link,
-            "near_words": (pages["near_words"] - UNRELATED).clip(0) @ weights,
-            "link_meaning": np.log1p(pages["link_meaning"]) / SHARPNESS,
+            "url": in_url,  # the query's terms in the URL
+            "best_link": best_link,  # in one link, its surroundings and the URL
+            "link_meaning": np.log1p(pages["link_meaning"]) / SHARPNESS,  # the nearest links by embedding
             "url_meaning": pages["url_meaning"],
-            "text": _saturated(pages["in_text"], pages["text_words"] + 1) @ weights,
-            "best_section": best_section,
-            "coverage": anywhere @ weights,
+            "text": _saturated(pages["in_text"], pages["text_words"] + 1) @ weights,  # BM25, from an index
+            "coverage": anywhere @ weights,  # the terms in any of these
         }
         return {name: values.T for name, values in columns.items()}
 
     def traits(self) -> dict[str, Vectors]:
         """What is known of each page whatever the query."""
         pages = self._pages
-        folders = pages["folder"]
         sizes, has_text = np.log1p(pages["text_words"]), pages["text_words"] > 0
         return {
-            "links": np.log1p(pages["links"]),
             "in_menu": pages["in_menu"],
             "size": has_text * (sizes - sizes.sum() / max(has_text.sum(), 1)),
-            "has_text": has_text,
-            "symbol": pages["is_symbol"],
-            "symbol_folder": (np.bincount(folders, pages["is_symbol"]) / np.bincount(folders))[folders],
-            "crowd": np.log(np.bincount(folders))[folders],
-            "folder_size": self._by_folder(np.log([page.words + 50 for page in self._read])[:, None])[:, 0],
+            "symbol": pages["is_symbol"],  # it is named after one class or function
+            "folder_size": self._folder_sizes(),
         }
 
-    def _by_folder(self, values: Vectors) -> Vectors:
-        """For each page, how far the read pages of its folder are above all read pages."""
-        folders = self._pages["folder"][[page.row for page in self._read]]
-        sums = np.zeros((len(self._folders), values.shape[1]), np.float32)
-        np.add.at(sums, folders, values - values.sum(axis=0) / max(len(values), 1))
-        means: Vectors = sums / (np.bincount(folders, minlength=len(sums))[:, None] + 1)
+    def _folder_sizes(self) -> Vectors:
+        """How much longer than the others the read pages of each page's folder were: stubs answer little."""
+        folders, count = self._pages["folder"][list(self._read_sizes)], len(self._folders)
+        sizes = np.array(list(self._read_sizes.values()))
+        above = np.bincount(folders, sizes - sizes.sum() / max(len(sizes), 1), count)
+        means: Vectors = (above / (np.bincount(folders, minlength=count) + 1)).astype(np.float32)
         return means[self._pages["folder"]]
 
     def _rows_of(self, pages: Sequence[str]) -> NDArray[np.intp]:
@@ -180,21 +147,9 @@ class PageEvidence:
             paths = [page.partition("#")[0].rpartition("/") for page in new]
             added["folder"] = [self._folders.setdefault(path[0], len(self._folders)) for path in paths]
             added["is_symbol"] = [bool(_SYMBOL.search(path[2])) for path in paths]
-            vectors, added["near_words"] = self._vectors.compare(words, self._word_targets)
-            added["url_meaning"] = vectors @ self._targets.T
+            added["url_meaning"] = self._vectors.units(words) @ self._targets.T
             self._pages = np.concatenate([self._pages, added])
         return np.fromiter(map(self.rows.__getitem__, pages), np.intp, len(pages))
-
-
-class _Matches:
-    def __init__(self, width: int) -> None:
-        self.rows = np.zeros(0, np.intp)
-        self.terms = np.zeros((0, width), np.float32)
-
-    def add(self, rows: NDArray[np.intp], amounts: Vectors) -> None:
-        matching = amounts.any(axis=1)
-        self.rows = np.concatenate([self.rows, rows[matching]])
-        self.terms = np.concatenate([self.terms, amounts[matching]])
 
 
 def _spellings(wanted: list[str], text: str) -> list[str]:

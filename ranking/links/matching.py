@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ranking.models.static import Vectors, bundled_table, bundled_tokenizer, token_ids, unit_rows
 from ranking.text.terms import terms
@@ -57,43 +56,29 @@ class WordVectors:
     """Static embeddings by the word. For titles this is several times as fast as `embed_static`."""
 
     def __init__(self) -> None:
-        self._rows: dict[str, int] = {}
-        self._sums = np.zeros((0, DIMENSIONS), np.float32)  # of each word's token vectors
+        self._tokens: dict[str, list[int]] = {}
 
     def sums(self, texts: Sequence[str]) -> Vectors:
         """The sum of each text's token vectors. The more a word says, the longer its vector."""
-        words, lengths = self._split(texts)
-        return _reduce(np.add, self._sums, words, lengths)
-
-    def compare(self, texts: Sequence[str], targets: Vectors) -> tuple[Vectors, Vectors]:
-        """Each text's unit vector, and how near its nearest word is to each target. Zeros without a word."""
-        words, lengths = self._split(texts)
-        distinct, positions = np.unique(words, return_inverse=True)
-        nearness = unit_rows(self._sums[distinct]) @ targets.T
-        sums = _reduce(np.add, self._sums, words, lengths)
-        return unit_rows(sums), _reduce(np.maximum, nearness, positions, lengths)
-
-    def _split(self, texts: Sequence[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows of all the texts' words, and how many each text has."""
         split = [pieces(text)[:MAX_WORDS] for text in texts]
-        if new := sorted(set(chain.from_iterable(split)).difference(self._rows)):
-            tokens = [token_ids(bundled_tokenizer(), word.lower()) for word in new]
-            sums = _reduce(np.add, bundled_table()[:, :DIMENSIONS], *_flattened(tokens))
-            self._rows.update({word: row for row, word in enumerate(new, len(self._rows))})
-            self._sums = np.concatenate([self._sums, sums])
-        return _flattened([list(map(self._rows.__getitem__, words)) for words in split])
+        self._learn(set(chain.from_iterable(split)).difference(self._tokens))
+        tokens = [list(chain.from_iterable(map(self._tokens.__getitem__, words))) for words in split]
+        lengths = np.fromiter(map(len, tokens), np.intp, len(tokens))
+        ids = np.fromiter(chain.from_iterable(tokens), np.intp)
+        starts = lengths.cumsum() - lengths
+        table = bundled_table()[:, :DIMENSIONS]
+        sums = np.zeros((len(texts), DIMENSIONS), np.float32)
+        for length in np.unique(lengths):
+            rows = np.flatnonzero(lengths == length)
+            sums[rows] = table[ids[starts[rows, None] + np.arange(length)]].sum(axis=1)
+        return sums
 
+    def units(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text: of unit length, or all zero for a text with no word."""
+        units = np.empty((len(texts), DIMENSIONS), np.float32)
+        for start in range(0, len(texts), BATCH_TEXTS):
+            units[start : start + BATCH_TEXTS] = unit_rows(self.sums(texts[start : start + BATCH_TEXTS]))
+        return units
 
-def _flattened(lists: Sequence[Sequence[int]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    return np.fromiter(chain.from_iterable(lists), np.intp), np.fromiter(map(len, lists), np.intp, len(lists))
-
-
-def _reduce(combine: np.ufunc, table: Vectors, rows: NDArray[np.intp], lengths: NDArray[np.intp]) -> Vectors:
-    """Combines the table's rows in runs of the given lengths. Runs of one length are done together."""
-    starts = lengths.cumsum() - lengths
-    results = np.zeros((len(lengths), table.shape[1]), np.float32)
-    for length in np.unique(lengths[lengths > 0]):
-        runs = np.flatnonzero(lengths == length)
-        for batch in np.split(runs, range(BATCH_TEXTS, len(runs), BATCH_TEXTS)):
-            results[batch] = combine.reduce(table[rows[starts[batch, None] + np.arange(length)]], axis=1)
-    return results
+    def _learn(self, words: set[str]) -> None:
+        self._tokens.update({word: token_ids(bundled_tokenizer(), word.lower()) for word in words})

@@ -77,9 +77,8 @@ class LinkScorer:
             [page for page, link in zip(pages, links, strict=True) if not link.in_content]
         )
 
-    def note_read(self, page: str, text: str, linked: Sequence[str]) -> None:
-        """`linked` are the unread pages that its content links."""
-        self._evidence.note_read(page, text, linked)
+    def note_read(self, page: str, chars: int) -> None:
+        self._evidence.note_read(page, chars)
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None:
         """A section's text is its heading, and its context is all that stands under that."""
