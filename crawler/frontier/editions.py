@@ -61,10 +61,19 @@ class Editions:
     def is_other(self, key: str) -> bool:
         if "?" in key and (found := _LANGUAGE_PARAMETER.search(key)) and found[0][1:] not in self._start:
             return True
-        forks = self._forks.get(key, [])
-        if self._own:  # a page beside the start's edition, in no folder of its own, is of the default one
-            forks = forks + [(parent, "") for parent in self._beside(key) if parent not in dict(forks)]
-        return any(self._is_copy(fork) and not self._is_asked_for(fork) for fork in forks)
+        return bool(self._other_forks(key))
+
+    def has_counterpart(self, key: str) -> bool:
+        """Whether the page is of another edition, and the main one is known to have the same page."""
+        for parent, name in self._other_forks(key):
+            path = f"{key}/".removeprefix(f"{parent}{name}/" if name else parent)
+            rivals = (each for each in self._paths[parent] if not self._is_copy((parent, each)))
+            folders = [f"{parent}{each}/" for each in rivals] + [parent] * (parent not in self._own)
+            if not self._names(name) and any(
+                f"{each}{path}".removesuffix("/") in self._pages for each in folders
+            ):
+                return True
+        return False
 
     def is_asked_for(self, key: str) -> bool:
         """Whether the page is of a version that the goal names, where the start URL names none."""
@@ -73,6 +82,12 @@ class Editions:
     def is_beside(self, key: str) -> bool:
         """Whether the page lies next to the start's own edition, and not in it."""
         return bool(self._beside(key))
+
+    def _other_forks(self, key: str) -> list[Fork]:
+        forks = self._forks.get(key, [])
+        if self._own:  # a page beside the start's edition, in no folder of its own, is of the default one
+            forks = forks + [(parent, "") for parent in self._beside(key) if parent not in dict(forks)]
+        return [fork for fork in forks if self._is_copy(fork) and not self._is_asked_for(fork)]
 
     def _beside(self, key: str) -> list[str]:
         key += "/"
@@ -84,12 +99,14 @@ class Editions:
         ]
 
     def _is_asked_for(self, fork: Fork) -> bool:
-        number = _NUMBER.search(fork[1]) if self._named and fork[0] not in self._own else None
-        return bool(number) and any(
-            f"{named}.".startswith(f"{number[0]}.") or number[0].startswith(f"{named}.")
-            for named in self._named
-            if number
-        )
+        return fork[0] not in self._own and self._names(fork[1])
+
+    def _names(self, edition: str) -> bool:
+        """Whether the goal names this version. "1.4" names `1.x`, and "v1" names `1.4`."""
+        if not (found := _NUMBER.search(edition)):
+            return False
+        number = f"{found[0]}."
+        return any(f"{named}.".startswith(number) or number.startswith(f"{named}.") for named in self._named)
 
     def _is_copy(self, fork: Fork) -> bool:
         if (verdict := self._verdicts.get(fork)) is None:

@@ -46,7 +46,7 @@ class Scorer(Protocol):
 
     def note_links(self, pages: Sequence[str], links: Sequence[Link]) -> None: ...
 
-    def note_read(self, page: str, chars: int) -> None: ...
+    def note_read(self, page: str, text: str) -> None: ...
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None: ...
 
@@ -116,7 +116,7 @@ class Frontier:
         pages, links = self._offer(links, visit.depth + 1, url)
         if self._scorer:
             self._scorer.note_links(pages, links)
-            self._scorer.note_read(self._key(visit.url), len(document.markdown))
+            self._scorer.note_read(self._key(visit.url), document.markdown)
             self._indexes.look_for_listings(links, lambda link: self._preference(self._key(link.url)) > LAST)
 
     def add_failure(self, visit: Visit) -> None:
@@ -142,10 +142,8 @@ class Frontier:
         if self._scorer:
             self._scorer.note_links(*links)
             self._scorer.note_sections(*sections)
-            pages = [self._key(url) for url in index.words.pages] if index.words else []
-            if index.words:
-                self._scorer.note_words(pages, index.words.sizes, index.words.find)
-            self._preferences.note_searchable({*pages, *sections[0]})
+            if words := index.words:
+                self._scorer.note_words(list(map(self._key, words.pages)), words.sizes, words.find)
 
     def add_leads(self, leads: Sequence[Visit]) -> None:
         """These are the first window after the site's index, which rates only pages that are unread."""
@@ -175,6 +173,8 @@ class Frontier:
         else:
             if not self._unread or len(self._read) > PAGES_BEFORE_WAITING_FILES or self._has_only_last():
                 files = self._indexes.take_waiting(min(room, 1) if self._unread else room)
+            if self._scorer and not files and self._has_only_last():
+                self._drop_other_editions()
             pages = self._best(count - len(files))
             # Pages that go last do not fill up a window: its other pages and files may lead to better ones.
             better = [pair for pair in pages if self._preference(self._key(pair[0].link.url)) > LAST]
@@ -235,6 +235,12 @@ class Frontier:
     def _preference(self, key: str) -> float:
         page = self._unread.get(key)
         return LAST if page and page.parent in self._stale else self._preferences.of(key)
+
+    def _drop_other_editions(self) -> None:
+        """Their answer could only compete with that of the edition that was asked for."""
+        for key in list(filter(self._preferences.editions.has_counterpart, self._unread)):
+            self.mark_read(self._unread[key].link.url)
+            self.skipped["other_edition"] += 1
 
     def _has_only_last(self) -> bool:
         return all(self._preference(key) <= LAST for key in self._unread)

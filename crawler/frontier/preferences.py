@@ -1,7 +1,6 @@
 """How much a page's place on the site counts for or against it. Its link score is multiplied by this."""
 
 import re
-from collections.abc import Iterable
 
 from crawler.frontier.editions import Editions
 from crawler.frontier.scope import Scope, manual_folder
@@ -44,10 +43,6 @@ class Preferences:
 
     def note(self, key: str) -> None:
         self.editions.note(key)
-
-    def note_searchable(self, keys: Iterable[str]) -> None:
-        """The site's own search covers these pages, so a strong match may be read wherever it is."""
-        self._places.update({key: max(self._place(key), AWAY) for key in keys})
 
     def of(self, key: str) -> float:
         if self.editions.is_other(key):

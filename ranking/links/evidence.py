@@ -14,6 +14,7 @@ from ranking.text.terms import goal_terms, terms
 
 MAX_TERMS = 32  # of each query; memory grows with links times terms
 EMPTY_PAGE_CHARS = 300  # added to every size, so that tiny pages count as alike
+SAMPLE_CHARS = 5000  # of a page that was read
 THEME_LINKS = 200  # fewer show the theme of a page rather than that of a site
 SHARPNESS = 16  # of the soft maximum over a page's links
 
@@ -61,6 +62,7 @@ class PageEvidence:
         self._link_terms = np.zeros((0, width), bool)
         self._folders: dict[str, int] = {}
         self._read_sizes: dict[int, float] = {}  # by row
+        self._read_with_term = np.zeros(width)
 
     def note_links(self, pages: Sequence[str], texts: Sequence[str]) -> None:
         # A menu that is on every page counts once.
@@ -95,8 +97,9 @@ class PageEvidence:
         for column, word in enumerate(self._words):
             self._pages["in_text"][rows[list(find(word))], column] = 1
 
-    def note_read(self, page: str, chars: int) -> None:
-        self._read_sizes[int(self._rows_of([page])[0])] = np.log(chars + EMPTY_PAGE_CHARS)
+    def note_read(self, page: str, text: str) -> None:
+        self._read_sizes[int(self._rows_of([page])[0])] = np.log(len(text) + EMPTY_PAGE_CHARS)
+        self._read_with_term += self.counter.count([text[:SAMPLE_CHARS]])[0] > 0
 
     def matches(self) -> dict[str, Vectors]:
         """For each kind of match, a row for each query and a column for each page."""
@@ -104,7 +107,12 @@ class PageEvidence:
         anywhere = pages["in_url"] | pages["in_links"] | (pages["in_text"] > 0)
         among_pages = [idf(int(count), len(pages)) for count in anywhere.sum(axis=0)]
         among_links = [idf(int(count), len(self._noted)) for count in self._link_terms.sum(axis=0)]
-        weights = unit_rows(np.sqrt(np.multiply(among_pages, among_links)) * self._salience).T
+        # Few links name the product, but most pages do. Without their text, only the read pages show that.
+        among_read = 1 - self._read_with_term / (len(self._read_sizes) + 1)
+        rarity = np.sqrt(
+            np.multiply(among_pages, among_links) * (1 if pages["in_text"].any() else among_read)
+        )
+        weights = unit_rows(rarity * self._salience).T
         in_url = pages["in_url"] @ weights
         best_link = in_url.copy()
         with_url = self._link_terms | pages["in_url"][self._link_rows]
@@ -122,11 +130,13 @@ class PageEvidence:
     def traits(self) -> dict[str, Vectors]:
         """What is known of each page whatever the query."""
         pages = self._pages
+        folders = pages["folder"]
+        among_symbols = (np.bincount(folders, pages["is_symbol"]) / np.bincount(folders))[folders]
         sizes, has_text = np.log1p(pages["text_words"]), pages["text_words"] > 0
         return {
             "in_menu": pages["in_menu"],
             "size": has_text * (sizes - sizes.sum() / max(has_text.sum(), 1)),
-            "symbol": pages["is_symbol"],  # it is named after one class or function
+            "symbol": (pages["is_symbol"] + among_symbols) / 2,  # it and its neighbours are named in code
             "folder_size": self._folder_sizes(),
         }
 

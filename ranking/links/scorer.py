@@ -20,7 +20,15 @@ Weights = Mapping[str, float]  # log-odds for each unit of evidence
 WEIGHTS: dict[str, Weights] = json.loads(Path(__file__).with_name("weights.json").read_text("utf-8"))
 HINT_TRUST = 0.75  # the rest of the chance follows the question alone, so that a wrong hint costs little
 
-_FAQ = "faq|troubleshoot|gotcha|cookbook|recipes"
+_FAQ = "(?:faq|troubleshoot|gotcha|cookbook|recipes)[^/]*$"
+# One long page lists all options, and no link names them.
+_OPTIONS_PAGE = (
+    r"(?:config|option|setting|environment|variables|parameters|(?<![a-z])(?:cli|env)\b|command.?line)[^/]*$"
+)
+_ASKS_FOR_OPTION = re.compile(
+    r"(?<!\S)--\w|\b[A-Z]{2,}_[A-Z]"
+    r"|(?i:\b(?:settings?|options?|flags?|defaults?|configur\w+|environment variable)\b)"
+)
 
 
 class Link(Protocol):
@@ -53,6 +61,7 @@ class LinkScorer:
             "likely_kind": re.compile(
                 f"{_FAQ}|{RELEASE_NOTES.page.pattern}" if asks_for_history(goal.text) else _FAQ
             ),
+            "options": re.compile(_OPTIONS_PAGE if _ASKS_FOR_OPTION.search(asked) else "(?!)"),
         }
         self._page_kinds = np.zeros((0, len(self._kinds)), np.float32)
 
@@ -77,8 +86,8 @@ class LinkScorer:
             [page for page, link in zip(pages, links, strict=True) if not link.in_content]
         )
 
-    def note_read(self, page: str, chars: int) -> None:
-        self._evidence.note_read(page, chars)
+    def note_read(self, page: str, text: str) -> None:
+        self._evidence.note_read(page, text)
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None:
         """A section's text is its heading, and its context is all that stands under that."""

@@ -88,10 +88,7 @@ def test_another_edition_waits_however_well_it_matches(other):
 
 @pytest.mark.parametrize("other", ["/pt-br/logs", "/1.x/logs", "/next/logs"])
 def test_an_edition_below_the_start_yields_to_the_main_one(other):
-    assert drain(started(page((other, "Logs"), ("/logs", "Logs")), "logs")) == [
-        "/logs",
-        other,
-    ]
+    assert drain(started(page((other, "Logs"), ("/logs", "Logs")), "logs")) == ["/logs"]
 
 
 @pytest.mark.parametrize(
@@ -106,9 +103,12 @@ def test_an_edition_below_the_start_yields_to_the_main_one(other):
         ("/docs/15/", "/docs/15/", "/docs/16/"),
     ],
 )
-def test_a_folder_that_repeats_the_start_s_edition_is_read_last(start, own, other):
+def test_a_folder_that_repeats_the_start_s_edition_is_read_only_for_its_own_pages(start, own, other):
     links = [(f"{other}logs", "Rotating logs"), f"{other}picnic", f"{own}picnic", f"{own}rugs"]
-    assert set(drain(started(page(*links), "rotate logs", start))[:2]) == {f"{own}picnic", f"{own}rugs"}
+    frontier = started(page(*links), "rotate logs", start)
+    *first, last = drain(frontier)
+    assert (set(first), last) == ({f"{own}picnic", f"{own}rugs"}, f"{other}logs")
+    assert frontier.skipped == {"other_edition": 1}
 
 
 @pytest.mark.parametrize("chapter", ["/api/v1/logs", "/guides/next/logs", "/releases/3.2/logs", "/it/logs"])
@@ -120,7 +120,7 @@ def test_a_chapter_with_the_name_of_an_edition_is_no_edition(chapter):
 def test_the_version_that_the_goal_names_comes_first():
     links = [(f"/docs/{version}logs", "Rotating logs") for version in ("", "2.x/", "1.x/")]
     assert drain(started(page(*links), "rotate logs in v1.4")) == [
-        f"/docs/{version}logs" for version in ("1.x/", "", "2.x/")
+        f"/docs/{version}logs" for version in ("1.x/", "")
     ]
 
 
