@@ -39,9 +39,10 @@ class Editions:
     by their keys, without a closing slash.
     """
 
-    def __init__(self, start: str, goal: str = "") -> None:
+    def __init__(self, start: str, folder: str, goal: str = "") -> None:
+        """`folder` is the key of the crawl's folder."""
         self._start = start
-        self._own = {parent: name for parent, name, _ in _forks(start, _MAYBE_VERSION)}
+        self._own = {parent: name for parent, name, path in _forks(start) if path or folder == f"{start}/"}
         self._named = {"".join(groups) for groups in _NAMED_VERSION.findall(goal)}
         self._pages: set[str] = set()
         self._forks: dict[str, list[Fork]] = {}  # of the pages that have any
@@ -53,7 +54,7 @@ class Editions:
         if key not in self._pages:
             self._pages.add(key)
             self._verdicts.clear()
-            for parent, name, path in _forks(key, _MAYBE_VERSION):
+            for parent, name, path in _forks(key):
                 if parent in self._own or is_edition(name):
                     self._forks.setdefault(key, []).append((parent, name))
                     self._paths[parent].setdefault(name, []).append(path)
@@ -67,7 +68,10 @@ class Editions:
         """Whether the page is of another edition, and the main one is known to have the same page."""
         for parent, name in self._other_forks(key):
             path = f"{key}/".removeprefix(f"{parent}{name}/" if name else parent)
-            rivals = (each for each in self._paths[parent] if not self._is_copy((parent, each)))
+            may_be_chapter = _MAYBE_VERSION.fullmatch(name) and not parent.endswith(("/doc/", "/docs/"))
+            if not path or may_be_chapter:
+                continue
+            rivals = (each for each in list(self._paths[parent]) if not self._is_copy((parent, each)))
             folders = [f"{parent}{each}/" for each in rivals] + [parent] * (parent not in self._own)
             if not self._names(name) and any(
                 f"{each}{path}".removesuffix("/") in self._pages for each in folders
@@ -116,6 +120,10 @@ class Editions:
     def _judge(self, parent: str, name: str) -> bool:
         if own := self._own.get(parent):
             return name != own if name else self._repeats(parent, own, "")
+        if not any(self._paths[parent][name]):
+            # One page: `tr` in a list of commands, or at the top of a site the home of a translation.
+            is_top = parent.count("/") == 1 or parent == f"{self._start}/"
+            return is_top and bool(_LANGUAGE.fullmatch(name)) and not _DEFAULT.fullmatch(name)
         branches_off = self._start.startswith(parent) and not _DEFAULT.fullmatch(name)
         if branches_off or self._repeats(parent, name, ""):
             return True
@@ -127,18 +135,18 @@ class Editions:
         return name != main and self._repeats(parent, name, main)
 
     def _repeats(self, parent: str, name: str, main: str) -> bool:
-        """A language switch links only the other home page, so for a translation that page is evidence."""
+        """Every folder has a home page, so that is evidence only for a translation."""
         counts_home = _LANGUAGE.fullmatch(name) and (main or not _DEFAULT.fullmatch(name))
         paths = (path for path in islice(self._paths[parent][name], MAX_COMPARED) if path or counts_home)
         folder = f"{parent}{main}/" if main else parent
         return any((folder + path).removesuffix("/") in self._pages for path in paths)
 
 
-def _forks(key: str, also: re.Pattern[str]) -> Iterator[tuple[str, str, str]]:
+def _forks(key: str) -> Iterator[tuple[str, str, str]]:
     """For each segment that may name an edition: the folder above it, the segment, and the path below it."""
     segments = key.partition("?")[0].split("/")
     for number, name in enumerate(segments[1:], 1):
-        if is_edition(name) or also.fullmatch(name):
+        if is_edition(name) or _MAYBE_VERSION.fullmatch(name):
             parent = "/".join(segments[:number]) + "/"
             if not _DATED.search(parent):
                 yield parent, name, "/".join(segments[number + 1 :])

@@ -223,7 +223,7 @@ class Frontier:
                 return
             self._scope.add_docs(request_url(link.url))
             self._scope.move_to_docs()
-        self._docs_link = link and self._key(link.url)
+        self._docs_link = self._key(link.url) if link else None
 
     def _set_preferences(self) -> None:
         generator = self._indexes.generator

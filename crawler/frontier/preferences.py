@@ -31,7 +31,7 @@ class Preferences:
         self._folder = scope.folder
         self._manual = manual_folder(scope.start_url) or (page_key(root) if root else scope.folder)
         start = stem_of(scope.start_url)
-        self.editions = Editions(start, goal)
+        self.editions = Editions(start, scope.folder, goal)
         tops = [scope.folder.partition("/")[0] + "/", scope.folder, *([page_key(root)] if root else [])]
         sections = (
             rf"(?:{'|'.join(map(re.escape, tops))})(?:[a-z]{{2}}(?:-\w+)?/)?(?:{names})(?:[/?]|$)"

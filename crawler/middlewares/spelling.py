@@ -74,9 +74,9 @@ class SpellingMiddleware(Middleware):
             self._given_up.add(meta["failed_guess"])
         if "guess" not in meta or not 400 <= response.status < 429:
             return response
-        original: Request
         key, original = meta["guess"]
-        return original.replace(meta={**original.meta, "failed_guess": key})
+        as_linked: Request = original.replace(meta={**original.meta, "failed_guess": key})
+        return as_linked
 
 
 def _respellings(url: str) -> list[tuple[tuple[str, int], str]]:

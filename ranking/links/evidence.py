@@ -145,8 +145,8 @@ class PageEvidence:
         folders, count = self._pages["folder"][list(self._read_sizes)], len(self._folders)
         sizes = np.array(list(self._read_sizes.values()))
         above = np.bincount(folders, sizes - sizes.sum() / max(len(sizes), 1), count)
-        means: Vectors = (above / (np.bincount(folders, minlength=count) + 1)).astype(np.float32)
-        return means[self._pages["folder"]]
+        means = above / (np.bincount(folders, minlength=count) + 1)
+        return np.array(means[self._pages["folder"]], np.float32)
 
     def _rows_of(self, pages: Sequence[str]) -> NDArray[np.intp]:
         if new := [page for page in dict.fromkeys(pages) if page not in self.rows]:

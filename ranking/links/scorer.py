@@ -58,9 +58,8 @@ class LinkScorer:
         asides = [kind.page.pattern for kind in PAGE_KINDS if not kind.goal.search(asked)]
         self._kinds = {
             "aside": re.compile("|".join([*asides, "(?!)"])),
-            "likely_kind": re.compile(
-                f"{_FAQ}|{RELEASE_NOTES.page.pattern}" if asks_for_history(goal.text) else _FAQ
-            ),
+            "likely_kind": re.compile(_FAQ),
+            "history": re.compile(RELEASE_NOTES.page.pattern if asks_for_history(goal.text) else "(?!)"),
             "options": re.compile(_OPTIONS_PAGE if _ASKS_FOR_OPTION.search(asked) else "(?!)"),
         }
         self._page_kinds = np.zeros((0, len(self._kinds)), np.float32)
@@ -123,7 +122,10 @@ class LinkScorer:
         if new:
             added = [[bool(pattern.search(page)) for pattern in self._kinds.values()] for page in new]
             self._page_kinds = np.concatenate([self._page_kinds, np.array(added, np.float32)])
-        return dict(zip(self._kinds, self._page_kinds.T, strict=True))
+        kinds = dict(zip(self._kinds, self._page_kinds.T, strict=True))
+        # Too few questions ask when a feature came to fit a weight, so release notes count as two FAQs.
+        kinds["likely_kind"] = kinds["likely_kind"] + 2 * kinds.pop("history")
+        return kinds
 
     def _log_odds(self, evidence: Mapping[str, Vectors], model: str) -> Vectors:
         odds: Vectors = np.sum(

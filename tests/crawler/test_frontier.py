@@ -117,6 +117,14 @@ def test_a_chapter_with_the_name_of_an_edition_is_no_edition(chapter):
     assert drain(started(page(*links), "rotate logs"))[0] == chapter
 
 
+@pytest.mark.parametrize(
+    ("start", "chapter"),
+    [("/book/1.1.html", "/book/1.2.html"), ("/bin/ls", "/bin/tr"), ("/book/1/a", "/book/2/a")],
+)
+def test_a_page_with_the_name_of_an_edition_is_never_skipped(start, chapter):
+    assert chapter in drain(started(page(chapter, "/bin/", "/book/"), "rotate logs", start))
+
+
 def test_the_version_that_the_goal_names_comes_first():
     links = [(f"/docs/{version}logs", "Rotating logs") for version in ("", "2.x/", "1.x/")]
     assert drain(started(page(*links), "rotate logs in v1.4")) == [
