@@ -114,8 +114,11 @@ class ReleasingScheduler(BaseScheduler, Generic[S]):
         self.spider.awaited.add(visit)
 
     async def _fail(self, visit: Visit, error: CrawlError) -> None:
+        """A visit that is never sent still ends in an item, which the spider and the pipeline see."""
+        item = FailedItem(visit, error)
         self._expect(visit)
-        await self.crawler.engine.scraper.start_itemproc_async(FailedItem(visit, error), response=None)
+        await self.spider.follow(item)
+        await self.crawler.engine.scraper.start_itemproc_async(item, response=None)
 
     def _on_idle(self, spider: Spider) -> None:
         """The engine is first idle when the spider has yielded all of its start requests."""

@@ -128,7 +128,7 @@ def test_a_site_is_indexed_from_a_list_queried_exported_and_forgotten(run, docs,
     )
     assert f"larder: {len(manual())} pages" in done.stdout
     assert "goalcrawl worker" in done.stderr
-    assert re.search(rf"larder +{len(manual())} +100%", run("sites").stdout)
+    assert re.search(rf"larder +complete +{len(manual())} +100%", run("sites").stdout)
     assert ANSWER in run("query", GOAL, "--site", "larder").stdout
     assert len([json.loads(line) for line in run("export", "larder").stdout.splitlines()]) == len(manual())
     run("export", "larder", "--to", tmp_path / "out")
