@@ -33,9 +33,13 @@ def attempt(task: TaskContext) -> Outcome:
 
 
 def fail(task: TaskContext, error: GoalcrawlError) -> Outcome:
-    log.warning("%s(%s) failed as %s. %s", task.row.name, task.row.subject, error.code, error.message)
-    if task.row.job_id:
-        lifecycle.fail(task.context, task.row.job_id, error)
+    row = task.row
+    # An open job carries the error to its caller, whose terminal would show a warning as well.
+    is_open = row.job_id and not lifecycle.is_finished(task.context, row.job_id)
+    level = logging.INFO if is_open else logging.WARNING
+    log.log(level, "%s(%s) failed as %s. %s", row.name, row.subject, error.code, error.message)
+    if is_open:
+        lifecycle.fail(task.context, row.job_id, error)
     return Outcome("failed", error)
 
 

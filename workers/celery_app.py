@@ -3,6 +3,7 @@
 import logging
 import os
 import ssl
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -112,13 +113,17 @@ class CeleryDispatcher:
             message = f"Redis is out of reach ({error}). Start it, or correct GOALCRAWL_BROKER_URL."
             raise GoalcrawlError("broker_unavailable", message) from None
 
-    def consume(self, queues: Sequence[str]) -> None:
-        """Be a Celery worker until a signal ends the process."""
+    def consume(self, queues: Sequence[str]) -> int:
+        """Be a Celery worker until a signal or an error stops it, and return the exit status."""
         signals.setup_logging.connect(lambda **_: None, weak=False)  # the command has set up logging
         name = f"{queues[0]}-{os.getpid()}@%h"
-        self.app.Worker(
+        worker = self.app.Worker(
             hostname=host_format(name), queues=queues, quiet=True, without_mingle=True, without_gossip=True
-        ).start()
+        )
+        signalled = threading.Event()  # Celery counts Ctrl-C as a failure
+        signals.worker_shutting_down.connect(lambda **_: signalled.set(), weak=False)
+        worker.start()
+        return 0 if signalled.is_set() else int(worker.exitcode or 0)
 
 
 def _count_workers(context: AppContext, name: str) -> int:

@@ -60,6 +60,8 @@ class Worker:
     def adopt(self, job_id: str) -> None:
         with self._state:
             if self._job_ids is not None:
+                if job_id not in self._job_ids:
+                    self.store_error = None  # the disk may have room again
                 self._job_ids.add(job_id)
                 self._adoptions += 1
 

@@ -39,7 +39,8 @@ def worker(
         if runtime.is_distributed:
             with runtime.explained():
                 runtime.context.database.prepare()  # Celery would report an unusable store with a traceback
-            runtime.celery.consume(chosen)
+            if status := runtime.celery.consume(chosen):
+                raise typer.Exit(status)
         else:
             runtime.become_worker(chosen)
             stopping = threading.Event()

@@ -196,7 +196,7 @@ def test_a_page_that_kills_its_worker_is_given_up_alone(client, commands, docs, 
     if kind == "index":
         job = client.index(docs.url("/docs/"), detach=True)
     else:
-        job = client.fetch([docs.url(path) for path in docs.pages], detach=True)
+        job = client.fetch([docs.url(path) for path in docs.pages], max_seconds=600, detach=True)
     for _ in range(5):
         if client.result(job.id).is_finished:
             break
