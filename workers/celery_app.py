@@ -53,7 +53,13 @@ def create_app(context: AppContext, start_worker: Callable[[Sequence[str]], Work
         broker_connection_timeout=2,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
+        broker_transport_options={
+            "socket_connect_timeout": 2,
+            "socket_timeout": 5,
+            "max_retries": 0,
+            # Acknowledgements stay in the process. One sent on a connection that broke would end the worker.
+            "ack_emulation": False,
+        },
     )
     worker: Worker
 

@@ -19,7 +19,7 @@ SITES = 12
 WATCHES = 2
 FAULTY_SITES = 7  # in each round
 MAX_PROCESS_FAULTS = 9  # likewise
-STUCK_AFTER_S = 300
+STUCK_AFTER_S = 600
 
 # What a query can find, and what is reported. Ids and times differ between runs, and are left out.
 CONTENTS = {
@@ -53,11 +53,13 @@ def finish_crawls(running: Cluster) -> Snapshot:
     return Counter((kind, *row) for kind, query in CONTENTS.items() for row in running.sql(query))
 
 
-def set_up(running: Cluster, sites: list[ChangingSite]) -> None:
-    start_crawls(running, sites)
-    finish_crawls(running)
-    for site in sites[:WATCHES]:
-        running.client.watch(site.url(WATCHED_PATH), GOAL, every="30d", max_pages=1)
+def set_up(clusters: list[Cluster], sites: list[ChangingSite]) -> None:
+    for running in clusters:
+        start_crawls(running, sites)
+    for running in clusters:
+        finish_crawls(running)
+        for site in sites[:WATCHES]:
+            running.client.watch(site.url(WATCHED_PATH), GOAL, every="30d", max_pages=1)
 
 
 def wrong_states(running: Cluster, faulty: dict[str, str]) -> Iterator[str]:
@@ -130,8 +132,7 @@ def main() -> None:
         disturbed, calm = (cleanup.enter_context(cluster(workers)) for workers in (2, 1))
         if args.log:
             cleanup.callback(shutil.copy, disturbed.log, args.log)
-        for running in (disturbed, calm):
-            set_up(running, sites)
+        set_up([disturbed, calm], sites)
         problems = soak(disturbed, calm, sites, args.faults, args.seed)
     print(f"{args.faults} faults in {time.monotonic() - started:.0f} s: {problems} differences, no stuck job")
     sys.exit(bool(problems))

@@ -27,7 +27,7 @@ def test_a_crawl_and_an_index_finish_through_celery_alone(client, commands, docs
     worker = commands.start("-A", "goalcrawl", "worker", launcher=("-c", CELERY_ALONE))
     app = client._runtime.celery.app
     app.send_task("goalcrawl.drain", ["crawl"], queue="crawl")  # left in Redis by release 0.1
-    [node] = until(lambda: app.control.inspect(timeout=0.3).ping())
+    [node] = until(lambda: app.control.inspect(timeout=2, limit=1).ping())
     assert ANSWER in client.crawl(docs.url("/docs/"), GOAL).passages[0].text
     assert client.index(docs.url("/docs/")).stats.pages_read == len(manual())
     ran = app.control.inspect([node], timeout=30).stats()[node]["total"]

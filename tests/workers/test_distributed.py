@@ -146,7 +146,8 @@ def test_work_goes_on_while_redis_is_down(client, cluster, docs, redis, caplog):
     # The worker holds this message unacknowledged when the connection breaks.
     client._runtime.celery.app.send_task("goalcrawl.drain", ["crawl"], queue="crawl", countdown=600)
     with StrictRedis(port=redis.port) as server:
-        until(lambda: server.hlen("unacked"))
+        until(lambda: not server.llen("crawl"))
+        assert not server.exists("unacked")
     redis.kill()
     assert ANSWER in client.fetch(docs.url(ANSWER_PATH), GOAL).passages[0].text
     assert "Redis is out of reach" in caplog.text
