@@ -1,1 +1,1 @@
-"""The web page of `goalcrawl serve`, for the person who runs it."""
+"""The web console of `goalcrawl serve`."""

@@ -1,60 +1,110 @@
-"""Asking a goal, and following jobs."""
+"""Jobs: their list, their results, and the steps that follow from a result."""
 
-from typing import Annotated
+from typing import Any, Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 
+from goalcrawl._server import limits
 from goalcrawl._server.http.dependencies import Offset, TheRole, TheService
-from goalcrawl._server.limits import within_limits
+from goalcrawl._server.web import reads
 from goalcrawl._server.web.crawl_tree import tree_of
-from goalcrawl._server.web.views import go_to, show
-from workers.models.errors import GoalcrawlError
-from workers.models.requests import CrawlRequest, QueryRequest, checked
+from goalcrawl._server.web.forms import Field, items_of, start_job
+from goalcrawl._server.web.views import redirect, show
+from workers.models.errors import BadRequest, GoalcrawlError
+from workers.models.requests import CrawlRequest, FetchRequest, QueryRequest, checked
+from workers.models.results import Result, Status
 
 router = APIRouter()
-
-Field = Annotated[str, Form()]
 
 JOBS_SHOWN = 25
 STEPS_SHOWN = 400
 
+Repeatable = CrawlRequest | FetchRequest | QueryRequest
 
-@router.get("/")
-async def home(http: Request, service: TheService) -> Response:
-    return show(http, "ask", jobs=await service.call(service.client.jobs, limit=5))
-
-
-@router.post("/")
-async def ask(
-    http: Request, service: TheService, goal: Field = "", url: Field = "", max_tokens: Field = "2000"
-) -> Response:
-    try:
-        request = (
-            checked(CrawlRequest, url=url, goal=goal, max_tokens=max_tokens)
-            if url.strip()
-            else checked(QueryRequest, goal=goal, max_tokens=max_tokens)
-        )
-        job = await service.run(within_limits(request))
-    except GoalcrawlError as error:
-        return show(http, "ask", error, typed=await http.form(), jobs=[])
-    return go_to(f"/jobs/{job.id}")
+_REPEATABLE: dict[str, type[Repeatable]] = {
+    "crawl": CrawlRequest,
+    "fetch": FetchRequest,
+    "query": QueryRequest,
+}
+_NOT_REPEATED = {"kind", "more", "max_age", "scorer", "max_decision_usd"}
 
 
 @router.get("/jobs")
-async def jobs(http: Request, service: TheService, offset: Offset = 0) -> Response:
-    found = await service.call(service.client.jobs, limit=JOBS_SHOWN + 1, offset=offset)
-    older = offset + JOBS_SHOWN if found[JOBS_SHOWN:] else None
-    return show(http, "jobs", jobs=found[:JOBS_SHOWN], older=older)
+async def jobs(
+    http: Request, service: TheService, offset: Offset = 0, status: Status | Literal[""] = ""
+) -> Response:
+    found = await service.call(service.client.jobs, limit=JOBS_SHOWN + 1, offset=offset, status=status or None)
+    return await show(http, "jobs", jobs=found, offset=offset, page_size=JOBS_SHOWN)
 
 
 @router.get("/jobs/{id}")
 async def job(id: str, http: Request, service: TheService) -> Response:
+    return await _show(http, service, id)
+
+
+@router.get("/jobs/{id}/sections/{section_id}")
+async def section(id: str, section_id: str, http: Request, service: TheService) -> Response:
+    """The whole section of one of the result's passages or sections, from the store."""
     result = await service.result(id)
-    is_walk = result.kind in ("crawl", "map")
-    steps = await service.call(service.client.steps, id, limit=STEPS_SHOWN) if is_walk else []
-    return show(http, "job", result=result, way=tree_of(steps, result), is_cut=len(steps) == STEPS_SHOWN)
+    found = await service.call(reads.section, service, result, section_id)
+    return await show(http, "section", result=result, section=found)
+
+
+@router.post("/jobs/{id}/again")
+async def again(
+    id: str,
+    http: Request,
+    service: TheService,
+    action: Field = "",
+    keywords: Field = "",
+    expect: Field = "",
+    key: Field = "",
+) -> Response:
+    result, row = await service.result(id), await service.call(reads.job, service, id)
+    try:
+        hints = {"keywords": items_of(keywords), "expect": expect or None}
+        return await start_job(service, _next_request(action, result, row.request, hints), key)
+    except GoalcrawlError as error:
+        return await _show(http, service, id, error)
 
 
 @router.post("/jobs/{id}/cancel")
 async def cancel(id: str, service: TheService, role: TheRole) -> Response:
-    return go_to(f"/jobs/{(await service.cancel(id, role)).id}")
+    return redirect(f"/jobs/{(await service.cancel(id, role)).id}")
+
+
+def _next_request(action: str, result: Result, earlier: dict[str, Any], hints: dict[str, Any]) -> Repeatable:
+    """`more` goes on, `refine` asks with new hints, and `check` asks the site whether its pages changed."""
+    model = _REPEATABLE.get(result.kind)
+    if model is None or action not in ("more", "refine", "check"):
+        raise BadRequest("bad_request", "Only a crawl, a fetch or a query can be asked again.")
+    options = {name: value for name, value in earlier.items() if name not in _NOT_REPEATED}
+    if "max_pages" in options:  # `more` adds to it
+        options["max_pages"] = min(options["max_pages"], limits.MAX_PAGES)
+    if action == "more":
+        return checked(model, more=result.id, max_tokens=options["max_tokens"])
+    if action == "refine":
+        return checked(model, **options | hints)
+    if model is QueryRequest:  # a query makes no request, so its pages are fetched
+        del options["sites"]
+        return checked(FetchRequest, urls=[page.url for page in result.pages], max_age=0, **options)
+    return checked(model, max_age=0, **options)
+
+
+async def _show(http: Request, service: TheService, id: str, error: GoalcrawlError | None = None) -> Response:
+    result, row = await service.result(id), await service.call(reads.job, service, id)
+    has_tree = result.kind in ("crawl", "map")
+    steps = await service.call(service.client.steps, id, limit=STEPS_SHOWN) if has_tree else []
+    return await show(
+        http,
+        "job",
+        error,
+        fields=("keywords", "expect"),
+        refresh_url=f"/jobs/{result.id}",
+        result=result,
+        asked=row.request,
+        created_at=row.created_at,
+        can_repeat=result.kind in _REPEATABLE and result.is_finished,
+        tree=tree_of(steps, result),
+        is_tree_cut=len(steps) == STEPS_SHOWN,
+    )

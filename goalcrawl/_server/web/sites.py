@@ -1,78 +1,170 @@
-"""Sites and watches: what is kept fresh."""
+"""Sites: their list, and for each its state, pages, crawls and schedule."""
 
-from fastapi import APIRouter, Request, Response
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
 
-from goalcrawl._server.http.dependencies import OPERATOR_ONLY, TheService
-from goalcrawl._server.schemas import Indexing, Scheduling, Watching
-from goalcrawl._server.web.jobs import Field
-from goalcrawl._server.web.views import go_to, show
-from workers.models.errors import GoalcrawlError
-from workers.models.requests import checked
+from fastapi import APIRouter, Query, Request, Response
 
-router = APIRouter()
+from goalcrawl._server.http.dependencies import OPERATOR_ONLY, Offset, TheService
+from goalcrawl._server.schemas import Indexing, Scheduling
+from goalcrawl._server.web import reads
+from goalcrawl._server.web.forms import Field, schedule_of
+from goalcrawl._server.web.views import redirect, show, site_url
+from workers.models.errors import BadRequest, GoalcrawlError
+from workers.models.requests import Line, checked
+from workers.models.results import Site, SiteState
 
-CHANGES_SHOWN = 50
+router = APIRouter(prefix="/sites")
+
+SITES_SHOWN = 250
+PAGES_SHOWN = 50
+
+Text = Annotated[Line, Query()]
+Order = Literal["trouble", "name", "pages", "oldest"]
+
+_WORST_FIRST = ("failing", "held", "partial", "complete")
+_NEVER = datetime.min.replace(tzinfo=UTC)
+_ORDERS: dict[Order, Callable[[Site], Any]] = {
+    "trouble": lambda site: _WORST_FIRST.index(site.state),
+    "name": lambda site: site.name.casefold(),
+    "pages": lambda site: -site.pages,
+    "oldest": lambda site: site.last_good_at or _NEVER,
+}
+_CRAWL_OPTIONS = {"": {}, **{name: {name: True} for name in ("retry_failed", "accept", "roll_back")}}
 
 
-@router.get("/sites")
-async def sites(http: Request, service: TheService) -> Response:
-    return await _show_sites(http, service)
+@router.get("")
+async def sites(
+    http: Request,
+    service: TheService,
+    search: Text = "",
+    state: SiteState | Literal[""] = "",
+    order: Order = "trouble",
+    offset: Offset = 0,
+    deleted: Annotated[int | None, Query(ge=0)] = None,
+) -> Response:
+    return await _show_list(http, service, None, search, state, order, offset, deleted)
 
 
-@router.post("/sites", dependencies=OPERATOR_ONLY)
-async def index(
+@router.post("", dependencies=OPERATOR_ONLY)
+async def add(
     http: Request, service: TheService, url: Field = "", name: Field = "", every: Field = ""
 ) -> Response:
     try:
-        await service.index(
-            checked(Indexing, urls=url, name=name.strip() or None, every=every.strip() or None)
-        )
+        indexing = checked(Indexing, urls=url, name=name.strip() or None, every=schedule_of(every))
+        [job] = await service.index(indexing)
     except GoalcrawlError as error:
-        return await _show_sites(http, service, error)
-    return go_to("/sites")
+        return await _show_list(http, service, error)
+    return redirect(site_url(job.site) if job.site else "/sites")
 
 
-@router.post("/sites/schedule", dependencies=OPERATOR_ONLY)
+@router.get("/show")
+async def site(
+    http: Request, service: TheService, site: Text, search: Text = "", offset: Offset = 0
+) -> Response:
+    return await _show_site(http, service, site, None, search, offset)
+
+
+@router.get("/page")
+async def page(http: Request, service: TheService, site: Text, url: Text) -> Response:
+    return await show(http, "page", site=site, page=await service.call(reads.site_page, service, site, url))
+
+
+@router.post("/crawl", dependencies=OPERATOR_ONLY)
+async def crawl(
+    http: Request, service: TheService, site: Field = "", option: Field = "", seen_job: Field = ""
+) -> Response:
+    """`seen_job` is the latest crawl that the page showed, so a form sent twice rolls back only once."""
+    found = await service.call(reads.site, service, site)
+    try:
+        if option not in _CRAWL_OPTIONS:
+            raise BadRequest("bad_request", f"{option[:40]!r} is no option of a crawl.")
+        if option in ("accept", "roll_back") and seen_job != found.job_id:
+            message = "Another crawl has started since that page was shown. Look at it, and decide again."
+            raise GoalcrawlError("site_busy", message)
+        await service.index(checked(Indexing, urls=found.name, **_CRAWL_OPTIONS[option]))
+    except GoalcrawlError as error:
+        return await _show_site(http, service, found.name, error)
+    return redirect(site_url(found.name))
+
+
+@router.post("/schedule", dependencies=OPERATOR_ONLY)
 async def schedule(
     http: Request, service: TheService, site: Field = "", schedule: Field = "", paused: Field = ""
 ) -> Response:
-    """An empty schedule removes it."""
-    every = schedule.strip() or None
+    every = schedule_of(schedule)
     try:
         wanted = checked(Scheduling, site=site, every=every, paused=bool(paused), remove=not every)
-        await service.call(service.client.schedule, **wanted.model_dump())
+        changed = await service.call(service.client.schedule, **wanted.model_dump())
     except GoalcrawlError as error:
-        return await _show_sites(http, service, error)
-    return go_to("/sites")
+        return await _show_site(http, service, site, error)
+    return redirect(site_url(changed.name))
 
 
-@router.get("/watches")
-async def watches(http: Request, service: TheService) -> Response:
-    return await _show_watches(http, service)
+@router.get("/delete", dependencies=OPERATOR_ONLY)
+async def confirm_deletion(http: Request, service: TheService, site: Text) -> Response:
+    return await show(http, "delete", site=await service.call(reads.site, service, site))
 
 
-@router.post("/watches", dependencies=OPERATOR_ONLY)
-async def watch(
-    http: Request, service: TheService, url: Field = "", goal: Field = "", every: Field = "1d"
+@router.post("/delete", dependencies=OPERATOR_ONLY)
+async def delete(service: TheService, site: Field = "") -> Response:
+    found = await service.call(reads.site, service, site)  # `forget` would also take any URL prefix
+    forgotten = await service.call_slow(service.client.forget, found.name)
+    return redirect(f"/sites?deleted={forgotten.pages}")
+
+
+def _matches(site: Site, search: str) -> bool:
+    text = " ".join([site.name, site.url, *(f"tag:{tag}" for tag in site.tags)]).casefold()
+    return all(word in text for word in search.casefold().split())
+
+
+async def _show_list(
+    http: Request,
+    service: TheService,
+    error: GoalcrawlError | None,
+    search: str = "",
+    state: str = "",
+    order: Order = "trouble",
+    offset: int = 0,
+    deleted: int | None = None,
 ) -> Response:
-    try:
-        await service.watch(checked(Watching, url=url, goal=goal, every=every))
-    except GoalcrawlError as error:
-        return await _show_watches(http, service, error)
-    return go_to("/watches")
+    every_site = await service.call(service.client.sites)
+    found = [site for site in every_site if _matches(site, search) and state in ("", site.state)]
+    counts: Counter[str] = Counter(site.state for site in every_site)
+    return await show(
+        http,
+        "sites",
+        error,
+        fields=("url", "name", "every"),
+        sites=sorted(found, key=_ORDERS[order])[offset : offset + SITES_SHOWN + 1],
+        counts={state: counts[state] for state in _WORST_FIRST if counts[state]},
+        notice=next((site.notice for site in every_site if site.notice), ""),
+        offset=offset,
+        page_size=SITES_SHOWN,
+        deleted=deleted,
+    )
 
 
-@router.post("/watches/{id}/remove", dependencies=OPERATOR_ONLY)
-async def unwatch(id: str, service: TheService) -> Response:
-    await service.call(service.client.unwatch, id)
-    return go_to("/watches")
-
-
-async def _show_sites(http: Request, service: TheService, error: GoalcrawlError | None = None) -> Response:
-    return show(http, "sites", error, typed=await http.form(), sites=await service.call(service.client.sites))
-
-
-async def _show_watches(http: Request, service: TheService, error: GoalcrawlError | None = None) -> Response:
-    changes = await service.call(service.client.changes, limit=CHANGES_SHOWN)
-    watches = await service.call(service.client.watches)
-    return show(http, "watches", error, typed=await http.form(), watches=watches, changes=changes[::-1])
+async def _show_site(
+    http: Request,
+    service: TheService,
+    name: str,
+    error: GoalcrawlError | None,
+    search: str = "",
+    offset: int = 0,
+) -> Response:
+    site = await service.call(reads.site, service, name)
+    return await show(
+        http,
+        "site",
+        error,
+        fields=("schedule",),
+        refresh_url=site_url(site.name) if error else None,
+        site=site,
+        details=await service.call(reads.site_details, service, site.name, search, PAGES_SHOWN + 1, offset),
+        last_crawl=await service.result(site.job_id) if site.job_id else None,
+        offset=offset,
+        page_size=PAGES_SHOWN,
+    )

@@ -1,19 +1,27 @@
-"""Templates to answers. All that they are given is escaped, and the policy forbids inline script besides."""
+"""Renders templates. All that they are given is escaped, and the policy forbids inline script besides."""
 
+import re
+import secrets
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
+from anyio import to_thread
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
+from crawler.sources.addresses import citation, is_source
 from crawler.urls import host_of
-from goalcrawl._server.errors import status_of
+from goalcrawl._server.errors import API_PREFIXES, error_response
+from goalcrawl._server.web.diffs import diff_rows
+from goalcrawl._server.web.markdown import is_web_url, to_html
+from ranking.layout import whole_text
 from workers.models import text_form
 from workers.models.durations import in_words
 from workers.models.errors import GoalcrawlError
-from workers.pages.diff import word_edits
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -25,46 +33,131 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 
+# The form fields that an error concerns, by its code or by the option that its message starts with.
+_FIELDS_AT_FAULT = {
+    "bad_budget": ("max_tokens",),
+    "bad_goal": ("goal",),
+    "bad_schedule": ("every", "schedule"),
+    "bad_url": ("url",),
+    "every": ("every", "schedule"),
+    "name_taken": ("name",),
+    "private_address": ("url",),
+    "urls": ("url",),
+}
 
-def show(http: Request, template: str, error: GoalcrawlError | None = None, **context: Any) -> HTMLResponse:
-    is_operator = getattr(http.state, "role", None) == "operator"
-    shared: dict[str, Any] = {"error": error, "typed": {}, "is_operator": is_operator, "here": template}
-    html = _templates.get_template(f"{template}.html").render(shared | context)
-    return HTMLResponse(html, status_of(error) if error else 200, HEADERS)
+
+def wants_html(http: Request) -> bool:
+    return "text/html" in http.headers.get("accept", "") and not http.url.path.startswith(API_PREFIXES)
 
 
-def go_to(path: str) -> RedirectResponse:
+async def show(
+    http: Request,
+    template: str,
+    error: GoalcrawlError | None = None,
+    *,
+    fields: Collection[str] = (),
+    refresh_url: str | None = None,
+    **context: Any,
+) -> HTMLResponse:
+    """An error stands beside the one of the page's `fields` that it concerns, or else at the top.
+
+    `refresh_url` gives the same page by GET, where that is not the request's own URL.
+    """
+    has_form = bool(fields) and http.method == "POST"
+    context |= {
+        "error": error,
+        "field_at_fault": error and _field_at_fault(error, fields),
+        "typed": await http.form() if has_form else http.query_params,
+        "is_operator": getattr(http.state, "role", None) == "operator",
+        "path": http.url.path,
+        "refresh_url": refresh_url or _with_query(http),
+        "with_query": lambda **changed: _with_query(http, **changed),
+    }
+    # A long result takes a while to render, and the event loop also serves the API.
+    html = await to_thread.run_sync(_templates.get_template(f"{template}.html").render, context)
+    if error is None:
+        return HTMLResponse(html, headers=HEADERS)
+    refusal = error_response(error, http.url.path)
+    asks = {name: value for name, value in refusal.headers.items() if not name.startswith("content-")}
+    return HTMLResponse(html, refusal.status_code, HEADERS | asks)
+
+
+def redirect(path: str) -> RedirectResponse:
     """After a form, so that reloading does not post it again."""
     return RedirectResponse(path, 303)
 
 
+def site_url(name: str, view: str = "show", **parameters: str) -> str:
+    """A site's name may hold slashes and dots, so it is no part of the path."""
+    return f"/sites/{view}?{urlencode({'site': name, **parameters})}"
+
+
+def _field_at_fault(error: GoalcrawlError, fields: Collection[str]) -> str | None:
+    option = re.split(r"[.: ]", error.message)[0]
+    names = _FIELDS_AT_FAULT.get(error.code) or _FIELDS_AT_FAULT.get(option, (option,))
+    return next((name for name in names if name in fields), None)
+
+
+def _with_query(http: Request, **changed: object) -> str:
+    url = http.url.include_query_params(**changed)
+    return f"{url.path}?{url.query}".removesuffix("?")
+
+
 def _from_now(moment: datetime) -> str:
+    """Never in seconds, so that a live page's text stands still."""
     seconds = (moment - datetime.now(UTC)).total_seconds()
+    if abs(seconds) < 120:
+        return "shortly" if seconds > 0 else "just now"
     return f"in {in_words(seconds)}" if seconds > 0 else f"{in_words(-seconds)} ago"
+
+
+def _address(url: str, line: int | None = None) -> str:
+    return citation(url, line) if is_source(url) else url
 
 
 def _path_of(url: str) -> str:
     if not host_of(url):
-        return url
+        return _address(url)
     parts = urlsplit(url)
     return unquote(parts.path or "/") + (f"?{parts.query}" if parts.query else "")
 
 
+def _percent(share: float) -> str:
+    """Among thousands of links a good one may have a tenth of a percent."""
+    if share < 0.0001:
+        return "<0.01%"
+    return f"{share:.{0 if share >= 0.0995 else 1 if share >= 0.001 else 2}%}"
+
+
+def _with_code(message: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
 _templates = Environment(
-    loader=PackageLoader(__package__),
+    loader=PackageLoader("goalcrawl._server.web"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(word_edits=word_edits, stops=text_form.STOPS)
-_templates.tests.update(web_url=lambda url: bool(host_of(url)))
+_templates.globals.update(
+    diff_rows=diff_rows,
+    form_key=lambda: secrets.token_hex(8),
+    site_url=site_url,
+    stops=text_form.STOPS,
+    whole_text=whole_text,
+)
+_templates.tests.update(web_url=is_web_url)
 _templates.filters.update(
+    address=_address,
     counted=text_form.counted,
     from_now=_from_now,
     in_words=in_words,
+    markdown=to_html,
     number="{:,}".format,
     path=_path_of,
+    percent=_percent,
     plural=text_form.plural,
     utc=lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+    with_code=_with_code,
 )

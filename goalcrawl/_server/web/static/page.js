@@ -1,26 +1,86 @@
-// Keeps #live up to date while work goes on. All else works without script.
-const isBeingEdited = (part) =>
-  [...part.querySelectorAll("input")].some(
-    (input) => input === document.activeElement || input.value !== input.defaultValue || input.checked !== input.defaultChecked,
-  );
+// Live updates, filters that apply as you type, and sections that open in place. All else needs no script.
+import { morph } from "./morph.js";
 
-async function renew(live) {
-  const answer = await fetch(document.URL);
-  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById("live");
-  if (!fresh) throw new Error(`The server answered ${answer.status}.`);
-  if (isBeingEdited(live) || fresh.isEqualNode(live)) return;
-  const focused = document.activeElement.id;
-  live.replaceWith(fresh);
-  document.getElementById(focused)?.focus({ preventScroll: true });
+const DOUBLE_CLICK_MS = 1500;
+const TYPING_PAUSE_MS = 200;
+
+const main = document.querySelector("main");
+const outdated = document.getElementById("outdated");
+
+async function load(url) {
+  // A page that was opened as user:token@host may fetch only addresses without them.
+  const response = await fetch(new URL(url, location.origin), { headers: { Accept: "text/html" } }).catch(() => {
+    throw new Error("The server does not answer.");
+  });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (response.ok) return page;
+  if (response.status === 401) main.dataset.refreshS = 0; // or the browser would ask again and again
+  throw new Error(page.getElementById("error")?.textContent ?? `The server answered ${response.status}.`);
 }
 
-async function follow() {
-  let live;
-  while ((live = document.querySelector("#live[data-moving]"))) {
-    await new Promise((resolve) => setTimeout(resolve, 1000));
-    if (document.hidden) continue;
-    document.getElementById("offline").hidden = await renew(live).then(() => true, () => false);
+async function refresh() {
+  const url = main.dataset.refreshUrl;
+  try {
+    const page = await load(url);
+    if (url !== main.dataset.refreshUrl) return; // the filter has changed since
+    for (const part of main.querySelectorAll("[data-live]")) morph(part, page.getElementById(part.id));
+    main.dataset.refreshS = page.querySelector("main").dataset.refreshS;
+    outdated.hidden = true;
+  } catch (error) {
+    outdated.textContent = `This page may be out of date. ${error.message}`;
+    outdated.hidden = false;
   }
 }
 
-follow();
+async function keepRefreshing() {
+  while (Number(main.dataset.refreshS)) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * main.dataset.refreshS));
+    if (!document.hidden) await refresh();
+  }
+}
+
+let typing;
+function applyFilter(form) {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    main.dataset.refreshUrl = `${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`;
+    history.replaceState(null, "", main.dataset.refreshUrl);
+    refresh();
+  }, TYPING_PAUSE_MS);
+}
+
+function narrowChoices(input) {
+  for (const label of document.getElementById(input.dataset.narrows).children) {
+    label.hidden = !label.control.checked && !label.textContent.toLowerCase().includes(input.value.trim().toLowerCase());
+  }
+}
+
+async function openSection(link) {
+  try {
+    link.replaceWith((await load(link.getAttribute("href"))).getElementById("section").firstElementChild);
+  } catch (error) {
+    link.textContent = error.message;
+  }
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form?.matches("[data-filter]")) applyFilter(target.form);
+  if (target.dataset.narrows) narrowChoices(target);
+});
+
+document.addEventListener(
+  "toggle",
+  ({ target }) => {
+    const link = target.open && target.querySelector(":scope > [data-section]");
+    if (link) openSection(link);
+  },
+  { capture: true }, // it does not bubble
+);
+
+const sentAt = new WeakMap();
+document.addEventListener("submit", (event) => {
+  if (event.timeStamp - sentAt.get(event.target) < DOUBLE_CLICK_MS) event.preventDefault();
+  else sentAt.set(event.target, event.timeStamp);
+});
+
+keepRefreshing();

@@ -1,0 +1,112 @@
+"""What the console reads from the store beside the client's methods. Each checks the caller's access."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from crawler.urls import page_key
+from goalcrawl._server.service import AsyncService
+from ranking.layout import whole_text
+from store import jobs, page_changes, pages, sites, visits
+from store.rows import Record
+from workers.crawling.sites import listed
+from workers.jobs import lifecycle
+from workers.models.errors import NotFound
+from workers.models.results import Result, Site
+from workers.pages import sections
+from workers.pages.site_filter import site_named
+from workers.pages.snapshots import document_of
+
+CONTEXT_CHARS = 15_000  # of a long section, on each side of the passage
+CRAWLS_SHOWN = 10
+
+
+@dataclass(frozen=True, slots=True)
+class SectionText:
+    url: str
+    title: str
+    heading_path: list[str]
+    markdown: str
+    cited_lines: range
+    cut_before: bool
+    cut_after: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SiteDetails:
+    crawls: Sequence[Record]
+    roll_back_to: datetime | None  # when the crawl started that a roll-back would reverse
+    pages: Sequence[Record]
+
+
+def job(service: AsyncService, id: str) -> Record:
+    service.client._check_job(id)
+    with service.context.database.connect() as db:
+        return lifecycle.get(db, id)
+
+
+def site(service: AsyncService, name: str) -> Site:
+    with service.context.database.connect() as db:
+        site_id = _site_id(service, db, name)
+    return listed(service.context, site_id)[0]
+
+
+def site_details(service: AsyncService, name: str, search: str, limit: int, offset: int) -> SiteDetails:
+    with service.context.database.connect() as db:
+        site_id = _site_id(service, db, name)
+        reversible = jobs.get(db, page_changes.last_job(db, site_id) or "")
+        return SiteDetails(
+            crawls=jobs.of_site(db, site_id, CRAWLS_SHOWN),
+            roll_back_to=reversible.created_at if reversible else None,
+            pages=pages.titles(db, sites.in_site(site_id), search.split(), limit, offset),
+        )
+
+
+def site_page(service: AsyncService, name: str, url: str) -> Record:
+    with service.context.database.connect() as db:
+        key = page_key(url)
+        membership = sites.memberships(db, _site_id(service, db, name), [key]).get(key)
+        if membership and membership.is_member and (page := pages.current_version(db, key)):
+            return page
+    raise NotFound("unknown_page", f"{name} holds no page {url[:200]}. Search its pages again.")
+
+
+def section(service: AsyncService, result: Result, id: str) -> SectionText:
+    """From the page as the job read it. The page of a section that was only named may be newer."""
+    citations = [*result.passages, *map(sections.as_citation, result.sections)]
+    cited = next((each for each in citations if each.id == id), None)
+    if cited is None:
+        raise NotFound("unknown_passage", f"Job {result.id} cites no passage {id[:40]!r}.")
+    key = page_key(cited.url)
+    sha256 = next((page.sha256 for page in result.pages if page_key(page.url) == key), None)
+    with service.context.database.connect() as db:
+        read = pages.hashes(db, [visit.version_id for visit in visits.having(db, result.id, visits.READ)])
+        as_read = pages.read_versions(db, [id for id, digest in read.items() if id and digest == sha256])
+        row = next(iter(as_read.values()), None) or pages.current_version(db, key)
+    document = document_of(row) if row else None
+    span = (cited.start, cited.end) if as_read else document and sections.find_section(cited, document)
+    if not (document and span):
+        raise NotFound("passage_gone", f"That section of {cited.url} is no longer stored. Ask again.")
+    start, end = sections.section_at(document, span[0])
+    first = document.passages[sections.place_of(document, max(start, span[0] - CONTEXT_CHARS))]
+    last_offset = max(min(end, span[1] + CONTEXT_CHARS), span[1]) - 1
+    last = document.passages[sections.place_of(document, last_offset)]
+
+    def lines_to(offset: int) -> int:
+        return whole_text(first.prefix, f"{document.markdown[first.start : offset]}.", "").count("\n")
+
+    return SectionText(
+        url=cited.permalink or cited.url,
+        title=document.title,
+        heading_path=cited.heading_path,
+        markdown=whole_text(first.prefix, document.markdown[first.start : last.end], last.suffix),
+        cited_lines=range(lines_to(span[0]), lines_to(span[1]) + 1) if as_read and cited.text else range(0),
+        cut_before=start < first.start,
+        cut_after=last.end < end,
+    )
+
+
+def _site_id(service: AsyncService, db: Connection, name: str) -> int:
+    return int(site_named(db, service.client._site_name(name)).id)
