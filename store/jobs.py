@@ -76,6 +76,18 @@ def exists(db: Connection, job_id: str, where: ColumnElement[bool]) -> bool:
     return db.scalar(select(jobs.c.id).where(jobs.c.id == job_id, where)) is not None
 
 
+def of_site(db: Connection, site_id: int, limit: int) -> Sequence[Record]:
+    """A site's latest crawls, each with the state that it left the site in and its counts of changes."""
+    crawls = select(
+        *jobs.c["id", "status", "created_at"],
+        jobs.c.result["site_health"]["state"].astext.label("state"),
+        jobs.c.result["site_health"]["cause"].astext.label("cause"),
+        jobs.c.result["page_changes"].label("page_changes"),
+        jobs.c.notes["rolls_back"].astext.label("rolls_back"),
+    )
+    return db.execute(crawls.filter_by(site_id=site_id).order_by(*_NEWEST_FIRST).limit(limit)).all()
+
+
 def is_finished(db: Connection, job_id: str) -> bool:
     return not db.scalar(select(_IS_OPEN).where(jobs.c.id == job_id))
 

@@ -192,6 +192,19 @@ def read_current(db: Connection, where: ColumnElement[bool]) -> Iterator[Record]
     return iter(db.execute(current, execution_options={"yield_per": 50}))
 
 
+def titles(
+    db: Connection, where: ColumnElement[bool], words: Sequence[str], limit: int, offset: int
+) -> Sequence[Record]:
+    """The pages that have each of the words in their title or URL, in the order of their URLs."""
+    name = versions.c.title.concat(" ").concat(pages.c.url)
+    found = (
+        select(*pages.c["id", "url", "checked_at"], versions.c.title)
+        .join(versions, versions.c.id == pages.c.version_id)
+        .where(where, *(name.icontains(word, autoescape=True) for word in words))
+    )
+    return db.execute(found.order_by(pages.c.key).limit(limit).offset(offset)).all()
+
+
 def states(db: Connection, keys: Iterable[str]) -> dict[str, Record]:
     """When each page was last checked, and what it was then."""
     current = (

@@ -30,6 +30,7 @@ from workers.pages.unshown import unshown
 HITS = 100  # from each of the two halves
 NEIGHBOURS = 2  # on either side of a hit, since the answer often stands beside the best match
 FEW_MATCHES, MANY_MATCHES = 1000, 10_000
+_ENGLISH_VECTORS = "These pages have English vectors. Ask in English, or index with a multilingual embedder."
 
 
 @dataclass(slots=True)
@@ -73,7 +74,10 @@ def retrieve(context: AppContext, goal: Goal, where: ColumnElement[bool]) -> Ret
             dict.fromkeys(goal_terms(" ".join([goal.text, *goal.keywords, goal.expect, *goal.questions])))
         )
         found.corpus = Corpus(*retrieval.frequencies(db, ids, terms))
-        hits = _by_terms(db, ids, found.corpus) + _by_vectors(context, db, goal, groups, found)
+        hits = _by_terms(db, ids, found.corpus)
+        if _is_language_mismatch(context, goal, groups, hits[0][0] if hits else None):
+            found.degraded.append(Problem(code="language_mismatch", message=_ENGLISH_VECTORS))
+        hits += _by_vectors(context, db, goal, groups, found)
         near = {
             (page, ordinal + step) for page, ordinal in hits for step in range(-NEIGHBOURS, NEIGHBOURS + 1)
         }
@@ -133,11 +137,6 @@ def _by_vectors(
         found.degraded.append(Problem(code="vectors_pending", message=message))
     hits = []
     for model, ids in ids_by_model.items():
-        if model != context.options.ranking.multilingual_embedder and not is_english(goal.text):
-            message = (
-                "These pages have English vectors. Ask in English, or index with a multilingual embedder."
-            )
-            found.degraded.append(Problem(code="language_mismatch", message=message))
         try:
             vector = context.ranker.embedder_named(model).embed_goal(goal.text)
         except RankingError as error:
@@ -145,6 +144,15 @@ def _by_vectors(
         else:
             hits += retrieval.by_vector(db, ids, model, vector, HITS)
     return hits
+
+
+def _is_language_mismatch(
+    context: AppContext, goal: Goal, groups: Sequence[Record], best_page_id: int | None
+) -> bool:
+    """A store may hold English pages beside those of the goal's language, which its words then match."""
+    english = {context.options.ranking.embedder} - {context.options.ranking.multilingual_embedder}
+    best = [group for group in groups if best_page_id in group.ids]
+    return not is_english(goal.text) and any(group.vector_model in english for group in best or groups)
 
 
 def _page(row: Record) -> Page:

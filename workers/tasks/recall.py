@@ -21,6 +21,8 @@ from workers.retrieval.query import retrieve
 from workers.tasks import registry
 
 MAX_CATCH_UP = 60  # pages
+# The statistics that a repeated result does not inherit. It keeps the rest, the failures among them.
+_OF_ONE_RUN = {"pages_fetched", "pages_revalidated", "pages_reused", "seconds", "decisions"}
 
 
 @registry.task("recall", time_limit_s=900)
@@ -69,7 +71,7 @@ def _still_holds(db: Connection, earlier: Record, result: Result, job: Record, r
 
 
 def _repeated(context: AppContext, result: Result, job_id: str) -> Result:
-    kept = result.stats.model_dump(include={"tokens_read", "max_tokens", "stopped_because"})
+    kept = result.stats.model_dump(exclude=_OF_ONE_RUN)
     stats = Stats(pages_reused=result.stats.pages_read, **kept)
     return budget.count_returned(context.ranker, result.model_copy(update={"id": job_id, "stats": stats}))
 
