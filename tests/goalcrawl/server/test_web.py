@@ -1,152 +1,391 @@
-"""The web page, in Chromium."""
+"""The web console, in Chromium. All tests share one browser, server and store, and each has its own folder."""
+
+import re
+import secrets
+import threading
+from dataclasses import dataclass
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, trash_page
+from goalcrawl import Client
+from tests.support.manual import ANSWER, GOAL, manual, trash_page
 from tests.support.processes import program
-from tests.support.site import html
+from tests.support.server import Server
+from tests.support.database import new_database
+from tests.support.site import Reply, Site, html
 
 expect.set_options(timeout=60_000)
 
+OPERATOR, AGENT = "operators-token", "agents-token"
+PHONE, DESKTOP = {"width": 320, "height": 640}, {"width": 1200, "height": 800}
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+PLANS = html(
+    "Plans",
+    "<h2 id=quota>Storage quota</h2><p>The storage quota of each plan:</p><table><tr><th>Plan<th>Quota<th>Setting"
+    f"<tr><td>Free<td>5 GB<td>{'a_long_name_' * 8}</table><pre>larder quota {'--plan free ' * 12}</pre>"
+    f"<p>{MARKUP.replace('<', '&lt;')}</p>"
+    + "".join(f"<p>{f'Invoice {n} is sent by post in the first week. ' * 14}</p>" for n in range(6))
+    + "<p>That ends the section.</p>",
+)
+
+
+@dataclass
+class Folder:
+    site: Site
+    name: str
+
+    def url(self, path=""):
+        return self.site.url(f"/{self.name}/{path}")
+
+    def put(self, path, page):
+        self.site.pages[f"/{self.name}/{path}"] = page
+
+    def fill(self):
+        for path, page in manual().items():
+            self.put(path.removeprefix("/docs/"), page)
+        return self
+
+
+@pytest.fixture(scope="module")
+def host():
+    site = Site()
+    yield site
+    site.close()
+
+
+@pytest.fixture(scope="module")
+def server(postgres_url, tmp_path_factory, host):
+    settings = {"api_token": OPERATOR, "agent_token": AGENT, "allow_private": [host.host], "calls_per_minute": 0}
+    with (
+        new_database(postgres_url) as database_url,
+        Client(home=tmp_path_factory.mktemp("web"), database_url=database_url, **settings) as client,
+    ):
+        server = Server(client)
+        server.auth, server.headers["Accept"] = ("", OPERATOR), "text/html"
+        yield server
+        server.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)
 
 
 @pytest.fixture
-def open_tab():
-    """Nothing may be logged as an error, such as a breach of the content security policy."""
+def tab(browser, server):
+    """No script may fail or open a dialog, and nothing may breach the content security policy."""
     faults = []
-    with sync_playwright() as playwright:
-        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
-
-        def open_tab(server, path="/", **options):
-            tab = browser.new_page(base_url=server.origin, **options)
-            tab.set_default_timeout(60_000)
-            tab.on("pageerror", faults.append)
-            tab.on("dialog", faults.append)
-            tab.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-            tab.goto(path)
-            return tab
-
-        yield open_tab
-        browser.close()
+    tab = browser.new_page(base_url=server.origin, http_credentials={"username": "", "password": OPERATOR})
+    tab.set_default_timeout(60_000)
+    tab.clock.install()  # so that `refresh` need not wait
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("dialog", lambda dialog: faults.append(dialog))
+    tab.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+    yield tab
+    tab.close()
     assert not faults
+
+
+@pytest.fixture
+def folder(host):
+    return Folder(host, secrets.token_hex(3)).fill()
+
+
+@pytest.fixture(scope="module")
+def larder(host, server):
+    """An indexed site that no test changes."""
+    folder = Folder(host, "larder").fill()
+    folder.put("plans.html", PLANS)
+    folder.put("licence.html", html("Licence", "You may copy this program.", {"plans.html": "Plans"}))
+    server.client.index(folder.url(), name="larder")
+    return folder
 
 
 def submit(tab, button, **fields):
     for name, value in fields.items():
-        tab.locator(f"input[name={name}]").first.fill(value)
-    tab.get_by_role("button", name=button, exact=True).click()
+        tab.locator(f"#{name}").fill(value)
+    with tab.expect_navigation():
+        tab.get_by_role("button", name=button, exact=True).click()
 
 
-def test_a_goal_is_asked_by_keyboard_and_shows_passages_savings_and_the_way(open_tab, server, docs):
-    tab = open_tab(server)
-    for _ in range(6):  # the skip link, the menu, and the first field
+def tab_to(tab, target):
+    for _ in range(40):
         tab.keyboard.press("Tab")
-    for text, key in ((GOAL, "Tab"), (docs.url("/docs/"), "Enter")):
+        if target.evaluate("target => target === document.activeElement"):
+            return
+    pytest.fail(f"The keyboard does not reach {target}.")
+
+
+def refresh(tab):
+    with tab.expect_response(lambda response: response.request.resource_type == "fetch"):
+        tab.clock.fast_forward(5000)
+
+
+def outcome(tab):
+    return tab.locator("#about [role=status]")
+
+
+def check_access(tab):
+    """At desktop width in light, and at phone width in dark."""
+    for size, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
+        tab.set_viewport_size(size)
+        tab.emulate_media(color_scheme=scheme)
+        assert tab.evaluate("document.documentElement.scrollWidth") <= size["width"], tab.url
+        ink = tab.evaluate("getComputedStyle(document.body).color")
+        assert (int(re.search(r"\d+", ink)[0]) > 128) == (scheme == "dark")
+        if not tab.evaluate("'axe' in window"):
+            tab.evaluate(Axe().axe_script)
+        found = tab.evaluate("axe.run({resultTypes: ['violations']}).then(result => result.violations)")
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        assert not [(each["id"], node["html"]) for each in serious for node in each["nodes"]], (tab.url, scheme)
+
+
+def test_a_goal_is_asked_by_keyboard_repeated_from_the_store_and_checked_again(tab, folder):
+    folder.put("snapshots.html", html("Listing", "Newest first.", {"trash.html": "Deleted snapshots"}))
+    folder.put("", html("Larder", "A manual.", {"snapshots.html": "Snapshots", "x.html": "Deleted snapshots"}))
+    tab.goto("/")
+    tab_to(tab, tab.get_by_label("Goal"))
+    for text, key in ((GOAL, "Tab"), (folder.url(), "Enter")):
         tab.keyboard.type(text)
         tab.keyboard.press(key)
-    expect(tab.get_by_text("Tokens saved")).to_be_visible()
+    expect(outcome(tab)).to_have_text("answered")
+    expect(tab.locator("#about")).to_contain_text(re.compile(rf"{folder.url()}\s+· \d{{4}}-\d\d-\d\d"))
     best = tab.locator(".passage").first
     expect(best).to_contain_text(ANSWER)
-    expect(best.get_by_role("link")).to_have_attribute("href", docs.url(f"{ANSWER_PATH}#retention"))
-    parent = tab.locator(".way li li", has=tab.get_by_text("/docs/snapshots.html"))
-    expect(parent.locator("li div.cited")).to_contain_text(ANSWER_PATH)
-    colours = tab.locator(".score").evaluate_all(
-        "all => all.map(one => getComputedStyle(one).backgroundColor)"
-    )
-    assert len(set(colours)) > 1
+    expect(best.locator("h3 a")).to_have_attribute("href", folder.url("trash.html#retention"))
+    expect(tab.locator(".tree li li li .cited")).to_contain_text(re.compile(r"\d%\s+\S+trash.html"))
+    expect(tab.locator(".tree")).not_to_contain_text(re.compile("llms|sitemap"))
+    expect(tab.locator("#verdict")).to_have_count(0)
+
+    tab.goto("/")
+    submit(tab, "Ask", goal=GOAL, url=folder.url())
+    expect(tab.locator("#age")).to_contain_text("From the store.")
+    expect(tab.locator("#failed-pages")).to_contain_text("x.html")
+    check_access(tab)
+    folder.put("trash.html", trash_page(ANSWER.replace("14", "30")))
+    submit(tab, "Check again")
+    expect(tab.locator(".passage").first).to_contain_text("30 days")
 
 
-def test_page_text_stays_text(open_tab, server, site):
-    escaped = MARKUP.replace("<", "&lt;")
-    site.pages["/"] = html(escaped, f"{ANSWER} {escaped}")
-    job = server.client.crawl(site.url(), f"{GOAL} {MARKUP}")
-    tab = open_tab(server, f"/jobs/{job.id}")
-    expect(tab.locator("h1")).to_have_text(f"{GOAL} {MARKUP}")
-    expect(tab.locator("blockquote").last).to_contain_text("<script>alert(2)</script>")
+def test_one_site_is_asked_and_its_passage_is_rendered_inert_and_opens(tab, server, larder, folder):
+    folder.put("", html("Storage quota", "The storage quota of each plan is 9 GB."))
+    server.client.index(folder.url(), name=folder.name)
+    tab.goto("/")
+    tab.get_by_label("larder").check()
+    tab.get_by_text("Hints and budgets").click()
+    check_access(tab)
+    goal = f"What is the storage quota of each plan? {MARKUP}"
+    submit(tab, "Ask", goal=goal, max_tokens="400")
+    expect(tab.locator("#age")).to_contain_text("From the store.")
+    expect(tab.locator("h1")).to_have_text(goal)
+    expect(tab.locator("#found")).not_to_contain_text("9 GB")
+    best = tab.locator(".passage", has=tab.get_by_role("cell", name="5 GB"))
+    expect(best.locator(".cut")).to_be_visible()
+    expect(best).not_to_contain_text("That ends the section.")
+    tab_to(tab, best.get_by_text("Whole section"))
+    tab.keyboard.press("Enter")
+    expect(best.get_by_text("That ends the section.")).to_be_visible()
+    expect(best.locator(".section tr.marked").last).to_contain_text("5 GB")
+    expect(best.locator(".section pre")).to_contain_text("larder quota")
+    expect(best.locator(".section")).to_contain_text(MARKUP)
     assert tab.locator("main img, main script").count() == 0
-    assert "default-src 'none'" in server.get(f"/jobs/{job.id}").headers["content-security-policy"]
+    assert "default-src 'none'" in server.get("/").headers["content-security-policy"]
+    check_access(tab)
+
+    seen = len(larder.site.seen)
+    submit(tab, "Check again")
+    expect(tab.locator("#age")).not_to_contain_text("From the store.")
+    assert "/larder/plans.html" in [each.path for each in larder.site.seen[seen:]]
 
 
-def test_a_refused_form_says_why_and_keeps_what_was_typed(open_tab, server, make_site):
-    tab = open_tab(server)
+def test_a_goal_that_is_not_found_offers_the_next_steps(tab, server, folder):
+    job = server.client.crawl(folder.url(), "Which wine goes with trout?", max_pages=2)
+    tab.goto(f"/jobs/{job.id}")
+    expect(tab.locator("#verdict")).to_contain_text("No answer was found")
+    check_access(tab)
+    submit(tab, "Ask again", keywords="fish, white wine")
+    expect(tab.locator("#hints")).to_have_text("Keywords: fish, white wine")
+    submit(tab, "Read more pages")
+    expect(outcome(tab)).to_have_text("not found")
+    assert server.client.result(tab.url.rpartition("/")[2]).stats.pages_read > 2
+    submit(tab, "Index the whole site")
+    expect(outcome(tab)).to_have_text("complete")
+
+
+def test_a_file_is_cited_by_its_line_and_is_no_link(tab, server, tmp_path):
+    (tmp_path / "trash.md").write_text(f"# Trash\n\n{ANSWER} See [the rest](other.md).\n")
+    tab.goto(f"/jobs/{server.client.crawl(str(tmp_path), GOAL).id}")
+    expect(tab.locator(".passage small")).to_contain_text(re.compile(r"/trash.md:\d"))
+    expect(tab.locator(".passage")).to_contain_text("See the rest.")
+    assert not tab.locator("main a:not([href^='/'])").count()
+
+
+def test_a_form_that_is_sent_twice_starts_one_job(server, larder):
+    def send(form):
+        key = re.search(r'name="key" value="(\w+)"', form)[1]
+        return server.post("/", data={"goal": GOAL, "site": "larder", "key": key}).headers["location"]
+
+    form = server.get("/").text
+    assert send(form) == send(form) != send(server.get("/").text)
+
+
+def test_a_refused_form_says_why_beside_the_field_and_keeps_what_was_typed(tab, make_site):
+    tab.goto("/")
     submit(tab, "Ask", goal=GOAL, url=make_site().url())
-    expect(tab.get_by_role("alert")).to_contain_text("GOALCRAWL_ALLOW_PRIVATE")
+    expect(tab.get_by_label("Start URL")).to_have_accessible_description(re.compile("GOALCRAWL_ALLOW_PRIVATE"))
     expect(tab.get_by_label("Goal")).to_have_value(GOAL)
     tab.goto("/jobs/nothing")
     expect(tab.get_by_role("alert")).to_contain_text("no job")
 
 
-def test_a_running_job_can_be_cancelled_and_a_failed_one_tells_why(open_tab, server, site, held):
-    tab = open_tab(server)
-    submit(tab, "Ask", goal=GOAL, url=site.url("/held.html"))
+def test_a_running_job_can_be_cancelled_and_a_failed_one_tells_why(tab, folder):
+    release = threading.Event()
+    folder.put("slow.html", lambda _: release.wait(60) and html("Slow"))
+    tab.goto("/")
+    submit(tab, "Ask", goal=GOAL, url=folder.url("slow.html"))
     submit(tab, "Cancel")
-    expect(tab.locator(".badge").first).to_have_text("cancelled")
+    expect(outcome(tab)).to_have_text("cancelled")
+    release.set()
     tab.goto("/")
-    submit(tab, "Ask", goal=GOAL, url=site.url("/missing.html"))
-    expect(tab.locator("#live .alert")).to_contain_text("404")
+    submit(tab, "Ask", goal=GOAL, url=folder.url("missing.html"))
+    expect(tab.locator("#failure")).to_contain_text("404")
     tab.get_by_role("link", name="Jobs").click()
-    expect(tab.locator(".badge")).to_have_text(["failed", "cancelled"])
+    tab.get_by_label("Status").select_option("cancelled")
+    expect(tab.locator("#jobs .badge")).to_have_text(["cancelled"])
 
 
-def test_a_site_is_added_scheduled_and_asked(open_tab, server, docs):
-    tab = open_tab(server, "/sites")
-    submit(tab, "Add site", url=docs.url("/docs/"), name="larder", every="1d")
-    expect(tab.locator(".badge")).to_have_text("done")
-    expect(tab.locator(".facts dd").first).to_have_text("11")
-    submit(tab, "Save schedule", schedule="often")
-    expect(tab.get_by_role("alert")).to_contain_text("not a schedule")
+def test_a_site_is_added_retried_scheduled_searched_and_deleted(tab, server, folder):
+    folder.put("timers.html", Reply("No", 403))
+    tab.goto("/sites")
+    tab.locator("details").evaluate("panel => panel.open = true")
+    submit(tab, "Add site", url=folder.url(), name=f"a/../{folder.name} &?", every="never")
+    expect(outcome(tab)).to_have_text("partial")
+    expect(tab.locator("#cause")).to_contain_text("1 of 11 pages failed")
+    expect(tab.locator("#failures")).to_contain_text("timers.html")
+    folder.fill()
+    submit(tab, "Retry the failed pages")
+    expect(outcome(tab)).to_have_text("complete")
+
+    def stored():
+        return [(site.every, site.paused) for site in server.client.sites() if folder.name in site.name]
+
     tab.get_by_label("Paused").check()
+    submit(tab, "Save schedule", schedule="often")
+    refresh(tab)
+    expect(tab.locator("#schedule")).to_have_accessible_description(re.compile("not a schedule"))
+    expect(tab.locator("#schedule")).to_have_value("often")
+    expect(tab.locator("#outdated")).to_be_hidden()
     submit(tab, "Save schedule", schedule="6h")
-    expect(tab.locator(".facts dd").last).to_have_text("paused")
-    assert [(site.every, site.paused) for site in server.client.sites()] == [("6h", True)]
-    tab.goto("/")
-    submit(tab, "Ask", goal=GOAL)
-    expect(tab.locator(".passage").first).to_contain_text(ANSWER)
+    assert stored() == [("6h", True)]
+    submit(tab, "Save schedule", schedule="Never")
+    assert stored() == [(None, False)]
+
+    tab.get_by_label("Title or URL").fill("the TRASH")
+    expect(tab.locator("#pages a")).to_have_text(["The trash"])
+    tab.locator("#pages a").click()
+    expect(tab.locator(".passage")).to_contain_text(ANSWER)
+    tab.go_back()
+    tab.get_by_role("link", name="Delete…").click()
+    assert stored()
+    submit(tab, "Delete the site")
+    expect(tab.get_by_text("The site was deleted, with 11 pages.")).to_be_visible()
+    assert not stored()
 
 
-def test_a_watch_shows_its_diff_and_is_removed(open_tab, server, docs):
-    tab = open_tab(server, "/watches")
-    submit(tab, "Watch", goal=GOAL, url=docs.url("/docs/"))
-    expect(tab.get_by_text("The answer now")).to_be_visible()
-    docs.pages[ANSWER_PATH] = trash_page(ANSWER.replace("14", "30"))
-    submit(tab, "Watch", goal=GOAL, url=docs.url("/docs/"))
+def test_a_held_crawl_is_accepted_shows_its_changes_and_is_rolled_back(tab, server, larder, folder):
+    name = f"z-{folder.name}"
+    server.client.index(folder.url(), name=name)
+    folder.put("", html("Larder manual", "Larder copies files into a vault.", {"timers.html": "Timers"}))
+    server.client.index([name])
+    tab.goto("/sites")
+    expect(tab.locator("tbody tr").first).to_contain_text(re.compile(f"{name}.*9 of 11 pages.*held", re.DOTALL))
+    check_access(tab)
+    tab.get_by_label("Name, URL or tag").fill(name)
+    expect(tab.locator("tbody a")).to_have_text([name])
+    tab.locator("tbody a").click()
+    tab.get_by_text("The site is meant to be like this").click()
+    check_access(tab)
+    submit(tab, "Accept what the site serves")
+    expect(outcome(tab)).to_have_text("complete")
+
+    tab.get_by_role("link", name="9 removed, 1 changed").click()
+    changed = tab.locator(".cards > li", has=tab.locator(".badge.changed"))
+    expect(changed).to_contain_text(name)
+    expect(changed.locator("del").first).to_have_text("folders")
+    expect(changed.locator("ins").first).to_have_text("files")
+    check_access(tab)
+    tab.get_by_role("link", name="Back to the site").click()
+    tab.get_by_text("Undo the last change").click()
+    seen_job = tab.locator("#roll-back [name=seen_job]").input_value()
+    submit(tab, "Roll back")
+    expect(tab.locator("#facts dd").first).to_have_text("11")
+    again = server.post("/sites/crawl", data={"site": name, "option": "roll_back", "seen_job": seen_job})
+    assert "Another crawl has started" in again.text
+
+
+def test_a_watchs_diff_arrives_live_and_leaves_focus_selection_and_panels_alone(tab, server, folder):
+    tab.goto("/watches")
+    submit(tab, "Watch", goal=GOAL, url=folder.url())
+    tab_to(tab, tab.get_by_text("The present answer"))
+    tab.keyboard.press("Enter")
+    tab.locator("#watch-list h2").evaluate("heading => getSelection().selectAllChildren(heading)")
+    folder.put("trash.html", trash_page(ANSWER.replace("14", "30")))
+    server.client.watch(folder.url(), GOAL)
+    refresh(tab)
     expect(tab.locator("del")).to_have_text("14")
     expect(tab.locator("ins")).to_have_text("30")
+    expect(tab.locator("#changes strong")).to_have_text(folder.site.host)
+    expect(tab.locator(".passage").get_by_text("30 days")).to_be_visible()
+    expect(tab.get_by_text("The present answer")).to_be_focused()
+    assert tab.evaluate("getSelection().toString()") == GOAL
+    check_access(tab)
+
+    tab.route("**/watches", lambda route: route.abort(), times=1)
+    tab.clock.fast_forward(5000)
+    expect(tab.locator("#outdated")).to_contain_text("does not answer")
+    refresh(tab)
+    expect(tab.locator("#outdated")).to_be_hidden()
     tab.get_by_text("Remove", exact=True).click()
     submit(tab, "Remove this watch and its changes")
-    expect(tab.get_by_text("None yet.")).to_be_visible()
+    expect(tab.get_by_text("No goal is watched.")).to_be_visible()
 
 
-def test_every_view_fits_a_narrow_screen_and_follows_the_colour_scheme(open_tab, server, docs):
-    job = server.client.crawl(docs.url("/docs/"), GOAL)
-    server.client.index(docs.url("/docs/"), every="1d")
-    server.client.watch(docs.url("/docs/"), GOAL)
-    tab = open_tab(server, viewport={"width": 320, "height": 600})
-    for path in ("/", "/sites", "/jobs", f"/jobs/{job.id}", "/watches"):
-        tab.goto(path)
-        assert tab.evaluate("document.documentElement.scrollWidth") == 320, path
-    light = tab.evaluate("getComputedStyle(document.body).backgroundColor")
-    tab.emulate_media(color_scheme="dark")
-    expect(tab.locator("body")).not_to_have_css("background-color", light)
+def test_a_row_that_moves_in_a_live_list_keeps_the_focus(tab):
+    tab.goto("/jobs/nothing")
+    order, focused = tab.evaluate("""async () => {
+        const { morph } = await import("/static/morph.js");
+        const list = (ids) => Object.assign(document.createElement("div"), {
+            innerHTML: [...ids].map((id) => `<button id=${id}>${id}</button>`).join(" "),
+        });
+        const live = document.body.appendChild(list("abcd"));
+        live.querySelector("#c").focus();
+        morph(live, list("ecda"));
+        return [live.textContent.replaceAll(" ", ""), document.activeElement.id];
+    }""")
+    assert (order, focused) == ("ecda", "c")
 
 
-def test_the_tokens_are_honoured(open_tab, make_server, site):
-    server = make_server(api_token="operators-token", agent_token="agents-token")
-    assert server.get("/").headers["www-authenticate"].startswith("Basic")
-    operator = open_tab(server, "/sites", http_credentials={"username": "", "password": "operators-token"})
-    expect(operator.get_by_role("button", name="Add site")).to_be_visible()
-    agent = ("", "agents-token")
-    assert "Add site" not in server.get("/sites", auth=agent).text
-    assert server.post("/sites", data={"url": site.url()}, auth=agent).status_code == 403
+def test_a_refused_sign_in_gets_a_page_and_an_agent_gets_no_operators_forms(server, larder):
+    refused = server.get("/sites", auth=("", "wrong"))
+    assert (refused.status_code, refused.headers["www-authenticate"]) == (401, 'Basic realm="goalcrawl"')
+    assert "<h1>Sign in</h1>" in refused.text
+    assert server.get("/static/page.css", auth=None).is_success
+    assert server.get("/v1/sites", auth=None).json()["error"]["code"] == "unauthorized"
+    for path in ("/sites", "/sites/show?site=larder", "/watches"):
+        assert 'method="post"' in server.get(path).text
+        assert 'method="post"' not in server.get(path, auth=("", AGENT)).raise_for_status().text
+    for path in ("/sites", "/sites/crawl", "/sites/schedule", "/sites/delete", "/watches"):
+        assert server.post(path, data={"site": "larder"}, auth=("", AGENT)).status_code == 403
 
 
-def test_another_site_cannot_post_a_form(open_tab, server, site):
-    field = f'<input name="url" value="{site.url()}">'
-    site.pages["/"] = f'<form method="post" action="{server.origin}/sites">{field}<button>Go</button></form>'
-    tab = open_tab(server, site.url())
+def test_another_site_cannot_post_a_form(tab, server, larder, folder):
+    field = '<input name="site" value="larder">'
+    folder.put("", f'<form method="post" action="{server.origin}/sites/delete">{field}<button>Go</button></form>')
+    tab.goto(folder.url())
     submit(tab, "Go")
-    expect(tab.locator("body")).to_contain_text("other sites may not call")
-    assert server.client.sites() == []
+    expect(tab.get_by_role("alert")).to_contain_text("other sites may not call")
+    assert "larder" in [site.name for site in server.client.sites()]
