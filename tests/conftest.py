@@ -2,7 +2,6 @@
 
 import gc
 import os
-import secrets
 import shutil
 import signal
 
@@ -14,6 +13,7 @@ from goalcrawl._runtime import background
 from store.database import Database
 from store.postgres.embedded import EmbeddedPostgres
 from tests.support import services
+from tests.support.database import new_database
 from tests.support.manual import manual
 from tests.support.processes import Commands, Redis
 from tests.support.site import Site
@@ -61,14 +61,9 @@ def home(tmp_path):
 @pytest.fixture
 def settings(postgres_url, home):
     """Keyword arguments for Client: an empty, migrated database."""
-    name = f"test_{secrets.token_hex(4)}"
-    admin = create_engine(postgres_url, isolation_level="AUTOCOMMIT")
-    with admin.connect() as db:
-        db.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield {"home": home, "database_url": postgres_url.set(database=name).render_as_string()}
+    with new_database(postgres_url) as url:
+        yield {"home": home, "database_url": url}
         background.stop(home)
-        db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-    admin.dispose()
 
 
 @pytest.fixture
