@@ -157,7 +157,7 @@ def test_a_goal_is_asked_by_keyboard_repeated_from_the_store_and_checked_again(t
     best = tab.locator(".passage").first
     expect(best).to_contain_text(ANSWER)
     expect(best.locator("h3 a")).to_have_attribute("href", folder.url("trash.html#retention"))
-    expect(tab.locator(".tree li li li .cited")).to_contain_text(re.compile(r"\d%\s+\S+trash.html"))
+    expect(tab.locator(".tree li li li div.cited")).to_contain_text(re.compile(r"\d%\s+\S+trash.html"))
     expect(tab.locator(".tree")).not_to_contain_text(re.compile("llms|sitemap"))
     expect(tab.locator("#verdict")).to_have_count(0)
 
