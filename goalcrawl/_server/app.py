@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from goalcrawl import __version__
-from goalcrawl._server.errors import API_PREFIXES, Failure, error_response
+from goalcrawl._server.errors import Failure
 from goalcrawl._server.firecrawl import routes as firecrawl
 from goalcrawl._server.firecrawl import search as firecrawl_search
 from goalcrawl._server.http import crawl, health, jobs, sites, watches, webhooks
@@ -20,9 +20,10 @@ from goalcrawl._server.limits import MAX_BODY_BYTES
 from goalcrawl._server.mcp.server import create_server
 from goalcrawl._server.middleware import AccessMiddleware, too_large
 from goalcrawl._server.service import AsyncService
+from goalcrawl._server.web import ask, changes, views
 from goalcrawl._server.web import jobs as job_views
 from goalcrawl._server.web import sites as site_views
-from goalcrawl._server.web import views
+from goalcrawl._server.web import watches as watch_views
 from goalcrawl.client import Client
 from workers.models.errors import BadRequest, GoalcrawlError, NotFound
 
@@ -35,7 +36,7 @@ API_ROUTERS: list[APIRouter] = [
     firecrawl.router,
     firecrawl_search.router,
 ]
-PAGE_ROUTERS = [job_views.router, site_views.router]
+PAGE_ROUTERS = [ask.router, job_views.router, site_views.router, watch_views.router, changes.router]
 
 
 def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:
@@ -80,9 +81,7 @@ def create_app(client: Client, host: str = "127.0.0.1") -> FastAPI:
 
 
 async def _answer_error(http: Request, error: Exception) -> Response:
-    if "text/html" in http.headers.get("accept", "") and not http.url.path.startswith(API_PREFIXES):
-        return views.show(http, "error", _explain(error))
-    response = error_response(_explain(error), http.url.path)
+    response = await views.show_error(http, _explain(error))
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     return response

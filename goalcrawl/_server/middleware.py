@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from goalcrawl._client.tokens import TOKEN_PREFIX, digest_of
 from goalcrawl._server import auth
-from goalcrawl._server.errors import error_response
 from goalcrawl._server.limits import MAX_BODY_BYTES
 from goalcrawl._server.service import AsyncService
+from goalcrawl._server.web.views import show_error
 from store import tokens
 from workers.models.errors import GoalcrawlError
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 TOKEN_POLL_S = 1  # how soon the first stored token closes an open server
 OPEN_PATHS = ("/healthz", "/readyz", "/openapi.json")  # need no token, and are not counted
+STATIC_PREFIX = "/static/"  # likewise, since the page of a refused sign-in needs its style
 
 
 def too_large() -> GoalcrawlError:
@@ -55,7 +57,7 @@ class AccessMiddleware:
         try:
             await self._admit(scope)
         except GoalcrawlError as error:
-            answer = error_response(error, scope["path"])
+            answer = await show_error(Request(scope), error)
         return await answer(scope, receive, send_and_log)
 
     async def _admit(self, scope: Scope) -> None:
@@ -64,7 +66,7 @@ class AccessMiddleware:
         auth.check_origin(headers, self._proxies)
         state = scope.setdefault("state", {})
         state["service"] = self._service
-        if scope["path"] in OPEN_PATHS:
+        if scope["path"] in OPEN_PATHS or scope["path"].startswith(STATIC_PREFIX):
             return
         token = auth.token_in(headers.get("authorization", ""))
         role, stored = auth.role_of(token, self._settings), None

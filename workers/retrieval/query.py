@@ -150,9 +150,11 @@ def _is_language_mismatch(
     context: AppContext, goal: Goal, groups: Sequence[Record], best_page_id: int | None
 ) -> bool:
     """A store may hold English pages beside those of the goal's language, which its words then match."""
+    if is_english(goal.text):
+        return False
     english = {context.options.ranking.embedder} - {context.options.ranking.multilingual_embedder}
     best = [group for group in groups if best_page_id in group.ids]
-    return not is_english(goal.text) and any(group.vector_model in english for group in best or groups)
+    return any(group.vector_model in english for group in best or groups)
 
 
 def _page(row: Record) -> Page:

@@ -16,7 +16,8 @@ async def changes(wanted: Annotated[ChangesWanted, Query()], http: Request, serv
     """With a starting point or a crawl, oldest first and in pages. Otherwise the latest, newest first."""
     is_paged = bool(wanted.job or wanted.after or wanted.since)
     limit = wanted.limit
-    found = await service.call(service.client.changes, **wanted.model_dump() | {"limit": limit + is_paged})
+    asked = wanted.model_copy(update={"limit": limit + is_paged})
+    found = await service.call(service.client.changes, **asked.model_dump())
     return await show(
         http,
         "changes",

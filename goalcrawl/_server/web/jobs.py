@@ -33,7 +33,9 @@ _NOT_REPEATED = {"kind", "more", "max_age", "scorer", "max_decision_usd"}
 async def jobs(
     http: Request, service: TheService, offset: Offset = 0, status: Status | Literal[""] = ""
 ) -> Response:
-    found = await service.call(service.client.jobs, limit=JOBS_SHOWN + 1, offset=offset, status=status or None)
+    found = await service.call(
+        service.client.jobs, limit=JOBS_SHOWN + 1, offset=offset, status=status or None
+    )
     return await show(http, "jobs", jobs=found, offset=offset, page_size=JOBS_SHOWN)
 
 

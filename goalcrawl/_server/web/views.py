@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
 from anyio import to_thread
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -46,10 +46,6 @@ _FIELDS_AT_FAULT = {
 }
 
 
-def wants_html(http: Request) -> bool:
-    return "text/html" in http.headers.get("accept", "") and not http.url.path.startswith(API_PREFIXES)
-
-
 async def show(
     http: Request,
     template: str,
@@ -69,7 +65,7 @@ async def show(
         "field_at_fault": error and _field_at_fault(error, fields),
         "typed": await http.form() if has_form else http.query_params,
         "is_operator": getattr(http.state, "role", None) == "operator",
-        "path": http.url.path,
+        "path": http.scope["path"],
         "refresh_url": refresh_url or _with_query(http),
         "with_query": lambda **changed: _with_query(http, **changed),
     }
@@ -77,9 +73,17 @@ async def show(
     html = await to_thread.run_sync(_templates.get_template(f"{template}.html").render, context)
     if error is None:
         return HTMLResponse(html, headers=HEADERS)
-    refusal = error_response(error, http.url.path)
+    refusal = error_response(error, http.scope["path"])
     asks = {name: value for name, value in refusal.headers.items() if not name.startswith("content-")}
     return HTMLResponse(html, refusal.status_code, HEADERS | asks)
+
+
+async def show_error(http: Request, error: GoalcrawlError) -> Response:
+    """A page for a browser, and JSON for any other caller."""
+    path = http.scope["path"]
+    if "text/html" in http.headers.get("accept", "") and not path.startswith(API_PREFIXES):
+        return await show(http, "error", error, refresh_url="/")
+    return error_response(error, path)
 
 
 def redirect(path: str) -> RedirectResponse:

@@ -134,6 +134,16 @@ def test_a_limited_token_sees_nothing_of_another_site_by_any_route_or_tool(make_
     for job in server.get("/v1/jobs", params={"limit": 500}).json()["jobs"]:
         for path in ("/v1/jobs/{}?wait=50", "/v1/jobs/{}/pages", "/v1/jobs/{}/steps", "/jobs/{}"):
             shown(server.get(path.format(job["id"])), "")
+    own_answer = server.post("/v1/query", json={"goal": GOAL}).json()
+    for job_id in (answer.id, own_answer["id"]):
+        assert (
+            shown(server.get(f"/jobs/{job_id}/sections/{passage}"), f"{job_id} {passage}").status_code == 404
+        )
+    own_passage = next(each["id"] for each in own_answer["passages"] if "14 days" in each["text"])
+    assert "14 days" in server.get(f"/jobs/{own_answer['id']}/sections/{own_passage}").text
+    assert server.get("/sites/page", params={"site": "open", "url": closed}).status_code == 404
+    for path in ("/sites/show?site=open", f"/changes?job={own_crawl.id}"):
+        assert shown(server.get(path), "").status_code == 200
     assert answers.count("14 days") >= 3, "the token reads its own site"
     reused_key = server.post("/v1/query", json={"goal": GOAL}, headers={"Idempotency-Key": "key"})
     assert shown(reused_key, "").status_code == 200

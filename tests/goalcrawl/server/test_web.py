@@ -1,4 +1,4 @@
-"""The web console, in Chromium. All tests share one browser, server and store, and each has its own folder."""
+"""The web console, in Chromium. The tests share one browser, server and store; each has its own folder."""
 
 import re
 import secrets
@@ -10,10 +10,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from goalcrawl import Client
+from tests.support.database import new_database
 from tests.support.manual import ANSWER, GOAL, manual, trash_page
 from tests.support.processes import program
 from tests.support.server import Server
-from tests.support.database import new_database
 from tests.support.site import Reply, Site, html
 
 expect.set_options(timeout=60_000)
@@ -23,7 +23,8 @@ PHONE, DESKTOP = {"width": 320, "height": 640}, {"width": 1200, "height": 800}
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 PLANS = html(
     "Plans",
-    "<h2 id=quota>Storage quota</h2><p>The storage quota of each plan:</p><table><tr><th>Plan<th>Quota<th>Setting"
+    "<h2 id=quota>Storage quota</h2><p>The storage quota of each plan:</p>"
+    "<table><tr><th>Plan<th>Quota<th>Setting"
     f"<tr><td>Free<td>5 GB<td>{'a_long_name_' * 8}</table><pre>larder quota {'--plan free ' * 12}</pre>"
     f"<p>{MARKUP.replace('<', '&lt;')}</p>"
     + "".join(f"<p>{f'Invoice {n} is sent by post in the first week. ' * 14}</p>" for n in range(6))
@@ -57,7 +58,12 @@ def host():
 
 @pytest.fixture(scope="module")
 def server(postgres_url, tmp_path_factory, host):
-    settings = {"api_token": OPERATOR, "agent_token": AGENT, "allow_private": [host.host], "calls_per_minute": 0}
+    settings = {
+        "api_token": OPERATOR,
+        "agent_token": AGENT,
+        "allow_private": [host.host],
+        "calls_per_minute": 0,
+    }
     with (
         new_database(postgres_url) as database_url,
         Client(home=tmp_path_factory.mktemp("web"), database_url=database_url, **settings) as client,
@@ -141,12 +147,17 @@ def check_access(tab):
             tab.evaluate(Axe().axe_script)
         found = tab.evaluate("axe.run({resultTypes: ['violations']}).then(result => result.violations)")
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert not [(each["id"], node["html"]) for each in serious for node in each["nodes"]], (tab.url, scheme)
+        assert not [(each["id"], node["html"]) for each in serious for node in each["nodes"]], (
+            tab.url,
+            scheme,
+        )
 
 
 def test_a_goal_is_asked_by_keyboard_repeated_from_the_store_and_checked_again(tab, folder):
     folder.put("snapshots.html", html("Listing", "Newest first.", {"trash.html": "Deleted snapshots"}))
-    folder.put("", html("Larder", "A manual.", {"snapshots.html": "Snapshots", "x.html": "Deleted snapshots"}))
+    folder.put(
+        "", html("Larder", "A manual.", {"snapshots.html": "Snapshots", "x.html": "Deleted snapshots"})
+    )
     tab.goto("/")
     tab_to(tab, tab.get_by_label("Goal"))
     for text, key in ((GOAL, "Tab"), (folder.url(), "Enter")):
@@ -236,7 +247,9 @@ def test_a_form_that_is_sent_twice_starts_one_job(server, larder):
 def test_a_refused_form_says_why_beside_the_field_and_keeps_what_was_typed(tab, make_site):
     tab.goto("/")
     submit(tab, "Ask", goal=GOAL, url=make_site().url())
-    expect(tab.get_by_label("Start URL")).to_have_accessible_description(re.compile("GOALCRAWL_ALLOW_PRIVATE"))
+    expect(tab.get_by_label("Start URL")).to_have_accessible_description(
+        re.compile("GOALCRAWL_ALLOW_PRIVATE")
+    )
     expect(tab.get_by_label("Goal")).to_have_value(GOAL)
     tab.goto("/jobs/nothing")
     expect(tab.get_by_role("alert")).to_contain_text("no job")
@@ -302,7 +315,9 @@ def test_a_held_crawl_is_accepted_shows_its_changes_and_is_rolled_back(tab, serv
     folder.put("", html("Larder manual", "Larder copies files into a vault.", {"timers.html": "Timers"}))
     server.client.index([name])
     tab.goto("/sites")
-    expect(tab.locator("tbody tr").first).to_contain_text(re.compile(f"{name}.*9 of 11 pages.*held", re.DOTALL))
+    expect(tab.locator("tbody tr").first).to_contain_text(
+        re.compile(f"{name}.*9 of 11 pages.*held", re.DOTALL)
+    )
     check_access(tab)
     tab.get_by_label("Name, URL or tag").fill(name)
     expect(tab.locator("tbody a")).to_have_text([name])
@@ -384,7 +399,9 @@ def test_a_refused_sign_in_gets_a_page_and_an_agent_gets_no_operators_forms(serv
 
 def test_another_site_cannot_post_a_form(tab, server, larder, folder):
     field = '<input name="site" value="larder">'
-    folder.put("", f'<form method="post" action="{server.origin}/sites/delete">{field}<button>Go</button></form>')
+    folder.put(
+        "", f'<form method="post" action="{server.origin}/sites/delete">{field}<button>Go</button></form>'
+    )
     tab.goto(folder.url())
     submit(tab, "Go")
     expect(tab.get_by_role("alert")).to_contain_text("other sites may not call")

@@ -11,10 +11,10 @@ from goalcrawl._server.web.diffs import diff_rows
 from goalcrawl._server.web.markdown import to_html
 from workers.models.results import Result, Step
 
-TAGS = {"a", "blockquote", "br", "code", "div", "em", "hr", "li", "ol", "p", "pre", "s", "span", "strong", "ul"}
-TAGS |= {"table", "tbody", "td", "th", "thead", "tr"}
+TAGS = {"a", "blockquote", "br", "code", "div", "em", "hr", "li", "ol", "p", "pre", "s", "span", "strong"}
+TAGS |= {"table", "tbody", "td", "th", "thead", "tr", "ul"}
 PIECES = [
-    *("<script>", "</script>", "<img src=x onerror=y>", '"', "'", "<", ">", "&lt;", "<!--", "\\", " ", "word"),
+    *("<script>", "</script>", "<img src=x onerror=y>", '"', "'", "<", ">", "&lt;", "<!--", "\\", " ", "a"),
     *("[", "]", "(", ")", "![", "](", "javascript:x", "data:text/html,x", "file:///a", "//a.test", "#a"),
     *("http://a.test/", "*", "**", "_", "`", "\n```", "\n", "\n\n", "\n> ", "\n- ", "\n# ", "|", "\n|:-:|\n"),
 ]
@@ -54,9 +54,15 @@ def test_what_only_looks_like_markup_is_shown_whole(text):
 
 
 def test_markup_that_the_readers_write_is_rendered_and_the_cited_lines_are_marked():
-    text = "## Limits\n\n**Soft** `a|b`\n\n| Plan | GB |\n|---|--:|\n| a\\|b | 5 |\n\n```c\n  x < 1\n```\n\n![Chart](/a.png)"
+    text = "## Limits\n\n**Soft** `a|b`\n\n| Plan | GB |\n|---|--:|\n| a\\|b | 5 |\n\n"
+    text += "```c\n  x < 1\n```\n\n![Chart](/a.png)"
     page = rendered(text, range(6, 7))
-    assert page.xpath("//strong/text() | //td/text() | //pre/code/text()") == ["Soft", "a|b", "5", "  x < 1\n"]
+    assert page.xpath("//strong/text() | //td/text() | //pre/code/text()") == [
+        "Soft",
+        "a|b",
+        "5",
+        "  x < 1\n",
+    ]
     assert [row.text_content().split() for row in page.find_class("marked")] == [["a|b", "5"]]
     assert page[-1].text == "[Chart]"
 
@@ -77,12 +83,18 @@ def test_a_diffs_rows_add_up_to_both_texts():
     for _ in range(300):
         texts = ["".join(chance.choices(["a", "b ", "字", "  ", "\n"], k=10)) for _ in range(2)]
         for text, other_side in zip(texts, ("added", "removed"), strict=True):
-            rows = ["".join(piece for piece, _ in row.pieces) for row in diff_rows(*texts) if row.kind != other_side]
+            rows = [
+                "".join(piece for piece, _ in row.pieces)
+                for row in diff_rows(*texts)
+                if row.kind != other_side
+            ]
             assert re.sub(r"\s", "", "".join(rows)) == re.sub(r"\s", "", text)
 
 
 def test_a_tree_leaves_out_probes_and_stops_indenting():
-    steps = [Step(url=f"http://a.test/{n}", parent=f"http://a.test/{n - 1}", state="ranked") for n in range(20)]
+    steps = [
+        Step(url=f"http://a.test/{n}", parent=f"http://a.test/{n - 1}", state="ranked") for n in range(20)
+    ]
     probe = Step(url="http://a.test/llms.txt", is_index=True, state="consulted", code="missing")
     level = tree_of([probe, *steps], Result(id="a", kind="crawl", status="done"))
     for _ in range(MAX_DEPTH):
