@@ -22,8 +22,8 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 def install(extras: str) -> None:
     wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
-    receipt = VENV / f"installed{extras}"
-    if receipt.exists() and receipt.read_bytes() == wanted:
+    stamp = VENV / f"installed{extras}"
+    if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing into {VENV}. This takes a minute or two, once.", file=sys.stderr)
     if not PYTHON.exists():
@@ -38,7 +38,7 @@ def install(extras: str) -> None:
     packages = ["--quiet", "--constraint", "constraints.txt", "--editable", f".{extras}"]
     if subprocess.call([*installer, *packages], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The packages could not be installed. The message above says why.")
-    receipt.write_bytes(wanted)
+    stamp.write_bytes(wanted)
 
 
 def main(arguments: list[str]) -> None:

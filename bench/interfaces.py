@@ -1,4 +1,4 @@
-"""Measure the doors, each through a real `goalcrawl` process with a store of its own.
+"""Measure the interfaces, each through a real `goalcrawl` process with a store of its own.
 
 fetch      MCP `fetch` with a goal, beside Crawl4AI's fetch with its BM25 filter
 overhead   what MCP and HTTP add to the Python call
@@ -85,7 +85,7 @@ async def fetch(args: argparse.Namespace) -> None:
 
 
 async def overhead(args: argparse.Namespace) -> None:
-    """The same `fetch` of a stored page through each door in turn, so that the work is small and equal."""
+    """The same `fetch` of a stored page through each interface, so that the work is small and equal."""
     with serve_demo_site() as url, stack() as running:
         origin = running.serve()
         async with AsyncExitStack() as opened:
@@ -100,15 +100,15 @@ async def overhead(args: argparse.Namespace) -> None:
             async def over_http() -> None:
                 await (await http.post("/v1/fetch", json={"urls": [url]})).json()
 
-            doors = {
+            interfaces = {
                 "Python": in_python,
                 "HTTP": over_http,
                 "MCP over stdio": lambda: call(stdio, "fetch", urls=[url]),
                 "MCP over HTTP": lambda: call(remote, "fetch", urls=[url]),
             }
-            times = {name: [] for name in doors}
+            times = {name: [] for name in interfaces}
             for _ in range(args.rounds + 5):
-                for name, ask in doors.items():
+                for name, ask in interfaces.items():
                     started = time.perf_counter()
                     await ask()
                     times[name].append(1000 * (time.perf_counter() - started))
@@ -203,7 +203,7 @@ def main() -> None:
     add("--site", nargs="+", help="fetch: only these sites")
     add("--crawl4ai-python", type=Path, default=Path(sys.executable), help="a Python that has Crawl4AI")
     add("--latency-ms", type=float, default=50)
-    add("--rounds", type=int, default=100, help="overhead: calls a door; fuzz: examples a route")
+    add("--rounds", type=int, default=100, help="overhead: calls an interface; fuzz: examples a route")
     add("--seconds", type=float, default=60, help="load: how long")
     add("--broker-url", help="load: a Redis, to run the workers in processes of their own")
     args = parser.parse_args()

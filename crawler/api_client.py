@@ -13,7 +13,7 @@ from crawler.proxies import Proxies, blaming_proxy, proxy_refusal
 from crawler.tls import trusted_certificates
 
 MAX_REPLY_BYTES = 8 << 20
-_GLANCE_S = 0.25
+_CANCEL_POLL_S = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Endpoint:
 
     @property
     def identity(self) -> str:
-        """Changes with the URL and the key, so that a mended setting starts with a clean record."""
+        """Changes with the URL and the key, so that a corrected setting starts with a clean record."""
         return f"{self.name}/{hashlib.sha256(f'{self.url} {self.key}'.encode()).hexdigest()[:12]}"
 
     def at(self, path: str) -> str:
@@ -58,7 +58,7 @@ def call(
     async def watched() -> Reply:
         exchange = asyncio.create_task(_exchange(endpoint, path, timeout_s, body, query, sent))
         try:
-            while not (await asyncio.wait([exchange], timeout=_GLANCE_S))[0]:
+            while not (await asyncio.wait([exchange], timeout=_CANCEL_POLL_S))[0]:
                 if await asyncio.to_thread(is_cancelled):
                     raise CrawlError("cancelled", f"The job was cancelled before {endpoint.name} answered.")
             return exchange.result()

@@ -31,7 +31,7 @@ class CrawlConfig:
     throttle: ThrottleState = field(default_factory=ThrottleState)
 
     def may_use(self, stored: ResponseInfo) -> bool:
-        """The store must not be a way round the address guard."""
+        """A stored copy must not bypass the address guard."""
         return not stored.is_private or self.guard.vouches_for(stored.url)
 
     def is_fresh(self, stored: ResponseInfo) -> bool:

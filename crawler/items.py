@@ -41,14 +41,14 @@ class ResponseInfo:
 class File:
     """robots.txt, a sitemap or a site's search index. `body` is None where the site has none."""
 
-    receipt: ResponseInfo
+    info: ResponseInfo
     body: bytes | None
 
 
 @dataclass(frozen=True, slots=True)
 class PageItem:
     visit: Visit
-    receipt: ResponseInfo
+    info: ResponseInfo
     source: Source
     document: Document | None = None  # None if the stored copy is used
     aliases: tuple[str, ...] = ()  # the URLs that redirected here just now
@@ -57,7 +57,7 @@ class PageItem:
 
     @property
     def url(self) -> str:
-        return self.receipt.url
+        return self.info.url
 
     @property
     def content(self) -> Document | None:

@@ -147,7 +147,7 @@ def reopen(db: Connection, job_id: str) -> None:
 
 
 def cite(db: Connection, passages: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
-    """Keep passages, each with its page's key, so that their ids outlive the job."""
+    """Save passages, each with its page's key, so that their ids outlive the job."""
     rows = {passage["id"]: {"key": key, "passage": passage} for key, passage in passages}
     if rows:
         db.execute(_CITE, {"rows": json.dumps([rows[id] for id in sorted(rows)])})

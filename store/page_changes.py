@@ -55,12 +55,12 @@ def last_job(db: Connection, site_id: int) -> str | None:
     return job_id
 
 
-def stage_reversal(db: Connection, of_job_id: str, job_id: str, receipt: Mapping[str, Any]) -> None:
+def stage_reversal(db: Connection, of_job_id: str, job_id: str, info: Mapping[str, Any]) -> None:
     """Stage for `job_id` each page as it was before the other job first changed it."""
     action = case((_changes.old_version_id.is_(None), "drop"), else_="store")
     rows = (
         select(literal(job_id), _changes.page_id, action, _changes.old_version_id, _changes.old_depth)
-        .add_columns(literal(receipt, staged_pages.c.receipt.type))
+        .add_columns(literal(info, staged_pages.c.info.type))
         .where(_changes.job_id == of_job_id)
         .ext(distinct_on(_changes.page_id))
         .order_by(_changes.page_id, _changes.id)

@@ -23,14 +23,14 @@ from store.rows import Record, among, unnested
 from store.search import catalog
 from store.tables import aliases, files, pages, site_pages, sites, versions
 
-_RECEIPT = ("url", "checked_at", "etag", "last_modified", "content_type", "is_private")
+_RESPONSE_INFO = ("url", "checked_at", "etag", "last_modified", "content_type", "is_private")
 _IS_THERE = pages.c.version_id.is_not(None)
 
-_RECALL = union_all(
-    select(pages.c.url, func.least(aliases.c.checked_at, pages.c.checked_at), *pages.c[_RECEIPT[2:]])
+_BY_KEY_OR_ALIAS = union_all(
+    select(pages.c.url, func.least(aliases.c.checked_at, pages.c.checked_at), *pages.c[_RESPONSE_INFO[2:]])
     .join_from(aliases, pages)
     .where(aliases.c.key == bindparam("key"), _IS_THERE),
-    select(*pages.c[_RECEIPT]).where(pages.c.key == bindparam("key"), _IS_THERE),
+    select(*pages.c[_RESPONSE_INFO]).where(pages.c.key == bindparam("key"), _IS_THERE),
 ).limit(1)
 
 
@@ -49,9 +49,9 @@ site_health = _of_its_site(
 )
 
 
-def recall(db: Connection, key: str) -> Record | None:
-    """The receipt of the page that this key last redirected to, or else of the page itself."""
-    return db.execute(_RECALL, {"key": key}).first()
+def find(db: Connection, key: str) -> Record | None:
+    """The response info of the page that this key last redirected to, or else of the page itself."""
+    return db.execute(_BY_KEY_OR_ALIAS, {"key": key}).first()
 
 
 def reader_version(db: Connection, key: str) -> int | None:
@@ -68,12 +68,12 @@ def etags(db: Connection, keys: Sequence[str], least_reader_version: int) -> dic
     return dict(db.execute(current.where(among(pages.c.key, keys))).all())
 
 
-def keep(
-    db: Connection, key: str, receipt: Mapping[str, Any], version: Mapping[str, Any], *, is_current: bool
+def save(
+    db: Connection, key: str, info: Mapping[str, Any], version: Mapping[str, Any], *, is_current: bool
 ) -> int:
     """Returns the version's id. One that is not current, such as a selection, leaves the page as it is."""
-    page = insert(pages).values(key=key, **receipt)
-    changed = {name: page.excluded[name] for name in _RECEIPT} if is_current else {"key": key}
+    page = insert(pages).values(key=key, **info)
+    changed = {name: page.excluded[name] for name in _RESPONSE_INFO} if is_current else {"key": key}
     page_id, current_id = db.execute(
         page.on_conflict_do_update(index_elements=["key"], set_=changed).returning(
             pages.c.id, pages.c.version_id
@@ -91,10 +91,10 @@ def keep(
     return version_id
 
 
-def make_current(db: Connection, version_id: int, receipt: Mapping[str, Any]) -> None:
+def make_current(db: Connection, version_id: int, info: Mapping[str, Any]) -> None:
     """Make a stored version its page's current one."""
     page_id = select(versions.c.page_id).filter_by(id=version_id).scalar_subquery()
-    changed = update(pages).where(pages.c.id == page_id).values(version_id=version_id, **receipt)
+    changed = update(pages).where(pages.c.id == page_id).values(version_id=version_id, **info)
     drop_aliases(db, db.scalars(changed.returning(pages.c.key)).all())
 
 
@@ -111,7 +111,7 @@ def confirm(db: Connection, checked_at: Mapping[str, datetime]) -> dict[str, int
     return dict(db.execute(confirmed.returning(pages.c.key, pages.c.version_id)).all())
 
 
-def keep_aliases(db: Connection, key: str, alias_keys: Iterable[str]) -> None:
+def save_aliases(db: Connection, key: str, alias_keys: Iterable[str]) -> None:
     for alias_key in sorted(set(alias_keys) - {key}):
         alias = insert(aliases).values(
             key=alias_key, page_id=select(pages.c.id).filter_by(key=key).scalar_subquery()
@@ -136,7 +136,7 @@ def mark_gone(db: Connection, keys: Sequence[str]) -> None:
         db.execute(delete(site_pages).where(among(site_pages.c.page_id, page_ids)))
 
 
-def pass_over(db: Connection, version_id: int) -> None:
+def exclude_from_search(db: Connection, version_id: int) -> None:
     """Leave a version that cannot be catalogued out of all searches, and try it no more."""
     passed = update(pages).filter_by(version_id=version_id).values(catalogued_version_id=version_id)
     catalog.clear(db, db.scalars(passed.returning(pages.c.id)).all())
@@ -216,11 +216,11 @@ def states(db: Connection, keys: Iterable[str]) -> dict[str, Record]:
 
 
 def get_file(db: Connection, key: str) -> Record | None:
-    return db.execute(select(*files.c[_RECEIPT], files.c.body).where(files.c.key == key)).first()
+    return db.execute(select(*files.c[_RESPONSE_INFO], files.c.body).where(files.c.key == key)).first()
 
 
-def save_file(db: Connection, key: str, receipt: Mapping[str, Any], body: bytes | None) -> None:
-    file = insert(files).values(key=key, body=body, **receipt)
+def save_file(db: Connection, key: str, info: Mapping[str, Any], body: bytes | None) -> None:
+    file = insert(files).values(key=key, body=body, **info)
     db.execute(file.on_conflict_do_update(index_elements=["key"], set_=dict(file.excluded)))
 
 

@@ -144,7 +144,7 @@ def mark_interrupted(db: Connection, site_id: int) -> None:
     db.execute(update(sites).filter_by(id=site_id, state="complete").values(state="partial", cause=cause))
 
 
-def keep(db: Connection, key: str, **columns: Any) -> Record:
+def save(db: Connection, key: str, **columns: Any) -> Record:
     site = insert(sites).values(key=key, folder=key, **columns)
     return db.execute(site.on_conflict_do_update(index_elements=["key"], set_=columns).returning(sites)).one()
 

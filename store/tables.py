@@ -140,7 +140,7 @@ staged_pages = Table(
     _needed("action", Text),  # see store.staging.Action; the remaining columns belong to "store"
     _owner("version_id", "versions.id", nullable=True, index=True),
     Column("depth", Integer),
-    Column("receipt", _JSON),  # new values for the page's columns
+    Column("receipt", _JSON),  # new values for the page's response info
     Column("aliases", _JSON),
     Column("fingerprint", Text),  # only if the page has lost most of its text
     Column("old_fingerprint", Text),

@@ -24,8 +24,8 @@ def begin(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Non
     db.execute(new.on_conflict_do_update(index_elements=["job_id", "key"], set_=again, where=_IS_UNREAD))
 
 
-def settle(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Say what became of visits. A page that was read stays as it was first read."""
+def record_outcomes(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """A page that was read stays as it was first read."""
     if rows:
         new = _inserted(job_id, rows)
         changed = {"attempts": 0} | {name: new.excluded[name] for name in rows[0]}
@@ -34,7 +34,7 @@ def settle(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> No
         )
 
 
-def offer(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
+def add_discovered(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
     """Add the URLs that are new, or were too deep until now, and return their ids."""
     if not rows:
         return []
@@ -87,14 +87,14 @@ def by_key(db: Connection, job_id: str, keys: Collection[str]) -> dict[str, Reco
     }
 
 
-def put_back(db: Connection, job_id: str, state: str) -> None:
+def requeue(db: Connection, job_id: str, state: str) -> None:
     """Return visits that were interrupted, or that failed, to the frontier."""
     db.execute(
         update(visits).filter_by(job_id=job_id, state=state).values(state="waiting", attempts=0, code=None)
     )
 
 
-def pass_searchable(db: Connection, job_id: str) -> None:
+def skip_cataloguing(db: Connection, job_id: str) -> None:
     """Pages that have not changed need no cataloguing."""
     needs_it = (
         select(versions.c.id)
@@ -110,7 +110,7 @@ def pass_searchable(db: Connection, job_id: str) -> None:
 
 
 def inherit(db: Connection, job_id: str, earlier_id: str) -> None:
-    """A job that repeats an earlier result keeps the same versions, and shows the same way."""
+    """A job that repeats an earlier result keeps the same versions, and shows the same steps."""
     same = [column for column in visits.c if column.name not in ("id", "job_id")]
     rows = select(literal(job_id), *same).where(visits.c.job_id == earlier_id).order_by(visits.c.id)
     db.execute(insert(visits).from_select([visits.c.job_id, *same], rows).on_conflict_do_nothing())
@@ -140,8 +140,8 @@ def having(
     return db.execute(found if states is None else found.where(among(visits.c.state, states))).all()
 
 
-def remarked(db: Connection, job_id: str, limit: int) -> Sequence[Record]:
-    """Visits with something to tell, failures first."""
+def with_messages(db: Connection, job_id: str, limit: int) -> Sequence[Record]:
+    """Failures first."""
     found = select(visits).filter_by(job_id=job_id).where(visits.c.message.is_not(None))
     order = case({"failed": 0, "skipped": 2}, value=visits.c.state, else_=1), visits.c.id
     return db.execute(found.order_by(*order).limit(limit)).all()
@@ -154,7 +154,7 @@ def has_more_than(db: Connection, job_id: str, state: str, count: int) -> bool:
     )
 
 
-def tally(db: Connection, job_id: str) -> Sequence[Record]:
+def counts(db: Connection, job_id: str) -> Sequence[Record]:
     kinds = visits.c["state", "source", "code", "is_index"]
     return db.execute(
         select(*kinds, func.count().label("total")).filter_by(job_id=job_id).group_by(*kinds)

@@ -12,7 +12,7 @@ from store.rows import Record, starts_with
 from store.tables import changes, watches
 
 
-def keep(db: Connection, request_key: str, **columns: Any) -> Record:
+def save(db: Connection, request_key: str, **columns: Any) -> Record:
     """Watching the same goal again changes its schedule."""
     watch = insert(watches).values(id=secrets.token_hex(4), request_key=request_key, **columns)
     return db.execute(

@@ -57,10 +57,10 @@ def _apply_sites(
         names[name] = entry.url
         entry = entry.model_copy(update={"name": name})
         fields = _changed(_site_entry(site), entry) if site else {}
-        if _note(applied, "site", name, entry.url, is_new=site is None, fields=fields):
+        if _record_difference(applied, "site", name, entry.url, is_new=site is None, fields=fields):
             pairs.append((entry, site, fields))
     for site in unlisted:
-        _note_unlisted(applied, "site", site.name, site.request["url"], prune=prune)
+        _record_unlisted(applied, "site", site.name, site.request["url"], prune=prune)
     if applied.dry_run:
         return
     for site in unlisted if prune else ():
@@ -97,7 +97,7 @@ def _save_site(db: Connection, entry: SiteEntry, site: Record | None) -> Record:
     if site and site.key != key:
         sites.change(db, site.id, key=key, folder=key)
     request = entry.request.model_dump(mode="json")
-    return sites.keep(
+    return sites.save(
         db, key, name=entry.name, request=request, is_trusted=True, tags=entry.tags, headers=entry.headers
     )
 
@@ -110,20 +110,22 @@ def _apply_watches(
     for key, entry in {watch_key(entry.request): entry for entry in entries}.items():
         watch = stored.pop(key, None)
         fields = {"every": (watch.every, entry.every)} if watch and watch.every != entry.every else {}
-        is_different = _note(applied, "watch", entry.goal, entry.url, is_new=watch is None, fields=fields)
+        is_different = _record_difference(
+            applied, "watch", entry.goal, entry.url, is_new=watch is None, fields=fields
+        )
         if is_different and not applied.dry_run:
             columns = {"every": entry.every, "next_run_at": next_run(entry.every, now()), "is_trusted": True}
             request = entry.request.model_dump(mode="json")
-            saved = watches.keep(db, watch.request_key if watch else key, request=request, **columns)
+            saved = watches.save(db, watch.request_key if watch else key, request=request, **columns)
             if watch is None:
                 transaction.enqueue("watch", saved.id, None)
     for watch in stored.values():
-        _note_unlisted(applied, "watch", watch.request["goal"], watch.request["url"], prune=prune)
+        _record_unlisted(applied, "watch", watch.request["goal"], watch.request["url"], prune=prune)
         if prune and not applied.dry_run:
             watches.remove(db, watch.id)
 
 
-def _note(
+def _record_difference(
     applied: Applied, kind: Any, name: str, url: str, *, is_new: bool, fields: Mapping[str, Any]
 ) -> bool:
     """Returns whether there is a difference."""
@@ -135,7 +137,7 @@ def _note(
     return bool(is_new or fields)
 
 
-def _note_unlisted(applied: Applied, kind: Any, name: str, url: str, *, prune: bool) -> None:
+def _record_unlisted(applied: Applied, kind: Any, name: str, url: str, *, prune: bool) -> None:
     action = "remove" if prune else "unlisted"
     applied.differences.append(Difference(kind=kind, name=name, url=url, action=action))
 

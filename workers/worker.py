@@ -112,7 +112,7 @@ class Worker:
                 task = TaskContext(self._context, row)
                 outcome = self._run(task)
         except DATABASE_ERRORS as error:
-            self._note(error)
+            self._record_error(error)
         finally:
             self._free_thread(queue, task)
         if task:
@@ -144,13 +144,13 @@ class Worker:
         outcome = attempt(task)
         current_job.set(None)
         if outcome.state == "retry" and outcome.error:
-            self._note(outcome.error)
+            self._record_error(outcome.error)
         while True:  # a lease that is left to lapse would count as a crash
             try:
                 self._release(task, outcome)
                 return outcome
             except DATABASE_ERRORS as error:
-                self._note(error)
+                self._record_error(error)
                 if self._stopping.wait(TICK_S):
                     return outcome
 
@@ -163,12 +163,12 @@ class Worker:
 
     def _free_thread(self, queue: str, task: TaskContext | None) -> None:
         with self._state:
-            if task is None or task in self._running:  # else it was abandoned, and its place freed then
+            if task is None or task in self._running:  # else it was abandoned, and its thread freed then
                 self._running -= {task}
                 self._free[queue] += 1
                 self._state.notify_all()
 
-    def _note(self, error: Exception) -> None:
+    def _record_error(self, error: Exception) -> None:
         problem = explain(error)
         if not problem.is_transient:
             self.store_error = problem
@@ -179,7 +179,7 @@ class Worker:
             try:
                 step()
             except DATABASE_ERRORS as error:
-                self._note(error)
+                self._record_error(error)
             except Exception:  # if the loop ended, every lease would lapse
                 log.exception("%s failed", step.__name__)
             self._stopped.wait(TICK_S)

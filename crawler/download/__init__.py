@@ -1,1 +1,1 @@
-"""What stands between a request and the network: the handler, the address guard and the host limit."""
+"""The network layer: the download handler, the address guard, the host limit and the browser."""

@@ -42,7 +42,9 @@ def status_error(response: Response) -> CrawlError | None:
     if status in (404, 410):
         return Gone(code, f"There is no page at {url} (HTTP {status}). Check the URL.", url)
     if status in (401, 403):
-        message = f"{url} refuses us (HTTP {status}). If it needs credentials, set GOALCRAWL_HOST_HEADERS."
+        message = (
+            f"{url} refuses the request (HTTP {status}). If it needs credentials, set GOALCRAWL_HOST_HEADERS."
+        )
         return CrawlError(code, message, url)
     if status in (408, 429) or status >= 500:
         message = f"{url} answers HTTP {status}, also when asked again. Try later."

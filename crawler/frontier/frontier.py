@@ -191,7 +191,7 @@ class Frontier:
             for page, score in self._best(count)
         ]
 
-    def prospects(self) -> FrontierStats:
+    def stats(self) -> FrontierStats:
         """Pages that failed count neither as read nor as unread."""
         unread = [score for _, score, _ in self._rated()]
         scores = self._page_scores()

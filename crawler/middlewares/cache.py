@@ -25,7 +25,7 @@ class CacheMiddleware(Middleware):
         if "visit" not in request.meta or (stored := await self._look_up(request)) is None:
             return None
         request.meta["stored"] = stored
-        info = stored.receipt
+        info = stored.info
         if self.config.is_fresh(info) and now() - info.checked_at <= request.meta.get(
             "max_age", timedelta.max
         ):
@@ -43,7 +43,7 @@ class CacheMiddleware(Middleware):
                 return stale
             raise error
         if response.status == 304 and (stored := request.meta.get("stored")):
-            file = request.meta["stored"] = replace(stored, receipt=replace(stored.receipt, checked_at=now()))
+            file = request.meta["stored"] = replace(stored, info=replace(stored.info, checked_at=now()))
             response = _stored_response(request, "revalidated")
         else:
             file = File(info_of(response), None if error else response.body)
@@ -56,7 +56,7 @@ class CacheMiddleware(Middleware):
         stored = request.meta.get("stored")
         if not stored or request.meta["visit"].is_index or self.config.is_batch:
             return None
-        is_usable = isinstance(exception, Unavailable) and self.config.may_use(stored.receipt)
+        is_usable = isinstance(exception, Unavailable) and self.config.may_use(stored.info)
         return _stored_response(request, "stale") if is_usable else None
 
     async def _look_up(self, request: Request) -> File | None:
@@ -72,7 +72,7 @@ class CacheMiddleware(Middleware):
 def _stored_response(request: Request, source: Source) -> Response:
     request.meta["source"] = source
     stored: File = request.meta["stored"]
-    return Response(stored.receipt.url, 404 if stored.body is None else 200, body=stored.body or b"")
+    return Response(stored.info.url, 404 if stored.body is None else 200, body=stored.body or b"")
 
 
 def _validators(url: str, stored: ResponseInfo) -> dict[str, str]:

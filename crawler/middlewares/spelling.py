@@ -59,7 +59,7 @@ class SpellingMiddleware(Middleware):
             return None
         if "failed_guess" in meta:
             return None
-        if "stored" in meta and page_key(meta["stored"].receipt.url) == page_key(request.url):
+        if "stored" in meta and page_key(meta["stored"].info.url) == page_key(request.url):
             return None  # it was a page the last time
         for key, url in _respellings(request.url):
             if self._seen[key] >= REDIRECTS_TO_LEARN and key not in self._given_up:

@@ -42,8 +42,8 @@ class ReleasingScheduler(BaseScheduler, Generic[S]):
         return cls(crawler)
 
     @abstractmethod
-    def hold(self, request: Request) -> None:
-        """Keep a request that the spider has yielded."""
+    def buffer(self, request: Request) -> None:
+        """Take a request that the spider has yielded, to release it later."""
 
     @abstractmethod
     async def schedule(self) -> StopReason:
@@ -57,7 +57,7 @@ class ReleasingScheduler(BaseScheduler, Generic[S]):
         if request.meta.get("released"):
             self._released.append(request)
         else:
-            self.hold(request)
+            self.buffer(request)
         return True
 
     def next_request(self) -> Request | None:

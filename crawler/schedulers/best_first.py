@@ -24,20 +24,20 @@ class BestFirstScheduler(ReleasingScheduler[GoalSpider]):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._goal, self._frontier = self.spider.goal, self.spider.frontier
-        self._held: dict[str, Request] = {}
-        self._asked: set[str] = set()
+        self._buffered: dict[str, Request] = {}
+        self._requested: set[str] = set()
         self._pages_left = self._goal.max_pages
         # Or guesses at index files would use up a small budget. A map without a goal is after just those.
         self._files_left = self._goal.max_pages // 2 if self._goal.scorer else self._goal.max_pages
         self._pages_read = 0
         self._window = 0
 
-    def hold(self, request: Request) -> None:
-        self._held[request.url] = request
+    def buffer(self, request: Request) -> None:
+        self._buffered[request.url] = request
 
     def request_for(self, visit: Visit) -> Request:
         """A site index lists thousands of pages, so those get a request only when they are chosen."""
-        return self._held.pop(visit.url, None) or self.spider.request(visit)
+        return self._buffered.pop(visit.url, None) or self.spider.request(visit)
 
     async def schedule(self) -> StopReason:
         await self.load_crashes()
@@ -53,11 +53,11 @@ class BestFirstScheduler(ReleasingScheduler[GoalSpider]):
                 return "max_pages" if self._frontier.best_unread(1) else "frontier_empty"
             if self._knows_enough(visits):
                 return "answered"
-            await self._take_in(await self._read(visits, WINDOW_TIMEOUT_S))
+            await self._close_window(await self._read(visits, WINDOW_TIMEOUT_S))
         return reason
 
     async def _stop_reason(self) -> StopReason | None:
-        stats = await in_thread(self._frontier.prospects)
+        stats = await in_thread(self._frontier.stats)
         windows = deciding_windows(self._window, stats, has_open_requests=bool(self.open_visits))
         return stop_reason(
             [await self.spider.store.verdict(window) for window in windows],
@@ -76,16 +76,16 @@ class BestFirstScheduler(ReleasingScheduler[GoalSpider]):
             if config.is_fresh(start):
                 self._frontier.add_leads(leads)
                 return False
-        await self._take_in(await self._read(leads))
+        await self._close_window(await self._read(leads))
         return await self._is_answered()
 
     async def _read_start(self) -> None:
-        if page_key(self.spider.start_visit.url) in self._asked or not self._pages_left:
+        if page_key(self.spider.start_visit.url) in self._requested or not self._pages_left:
             return
         [item] = await self._read([self.spider.start_visit])
         if isinstance(item, FailedItem) and not self._pages_read:
             raise item.error
-        await self._take_in([item])
+        await self._close_window([item])
         if isinstance(item, PageItem) and item.source != "stale":
             self._frontier.add_sitemaps(await self.spider.sitemaps(item.url))
 
@@ -93,16 +93,16 @@ class BestFirstScheduler(ReleasingScheduler[GoalSpider]):
         for visit in visits:
             self._pages_left -= 1
             self._files_left -= visit.is_index
-            self._asked.add(page_key(visit.url))
+            self._requested.add(page_key(visit.url))
             self._frontier.mark_read(visit.url)
         await self.release(visits)
         return await self.wait(timeout_s)
 
-    async def _take_in(self, items: Sequence[Item]) -> None:
+    async def _close_window(self, items: Sequence[Item]) -> None:
         """Close the window. Items enter the frontier in the order asked, so that a crawl is repeatable."""
         if pages := [item for item in items if isinstance(item, PageItem)]:
             self._pages_read += len(pages)
-            self._asked.update(page_key(page.url) for page in pages)
+            self._requested.update(page_key(page.url) for page in pages)
             self._window = await in_thread(self.spider.store.close_window)
         await in_thread(self._update_frontier, items)
 

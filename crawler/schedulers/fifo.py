@@ -13,17 +13,17 @@ MAX_OPEN_PAGES = 16
 class FifoScheduler(ReleasingScheduler[PageSpider]):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._held: dict[Visit, Request] = {}
+        self._buffered: dict[Visit, Request] = {}
 
-    def hold(self, request: Request) -> None:
-        self._held[request.meta["visit"]] = request
+    def buffer(self, request: Request) -> None:
+        self._buffered[request.meta["visit"]] = request
 
     def request_for(self, visit: Visit) -> Request:
-        return self._held[visit]
+        return self._buffered[visit]
 
     async def schedule(self) -> StopReason:
         await self.load_crashes()
-        waiting = list(self._held)
+        waiting = list(self._buffered)
         while waiting or self.open_visits:
             room = MAX_OPEN_PAGES - len(self.open_visits)
             await self.release(waiting[:room])

@@ -29,7 +29,7 @@ class SiteScheduler(ReleasingScheduler[SiteSpider]):
         self._finished = 0
         self._is_interrupted = False
 
-    def hold(self, request: Request) -> None:
+    def buffer(self, request: Request) -> None:
         if request.meta["visit"] is self.spider.start_visit:
             self._start = request
         else:

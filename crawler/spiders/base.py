@@ -106,7 +106,7 @@ class PageSpider(Spider):
         if source == "fetched":
             info, document = await self._reader.read(response)
         else:
-            info = meta["stored"].receipt
+            info = meta["stored"].info
             if self.needs_stored_documents:
                 stored = await in_thread(self.config.cache.get_document, info.url)
         aliases = () if source == "stale" else tuple(meta.get("redirect_urls", ()))

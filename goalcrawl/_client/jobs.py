@@ -40,7 +40,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def explained(method: Callable[Concatenate[C, P], T]) -> Callable[Concatenate[C, P], T]:
-    """Whatever goes wrong underneath comes out as a GoalcrawlError."""
+    """Raise the errors of the store, the crawler and the models as GoalcrawlError."""
 
     @wraps(method)
     def call(self: C, /, *arguments: P.args, **options: P.kwargs) -> T:
@@ -136,7 +136,7 @@ class JobClient:
     def steps(
         self, id: str, *, states: Sequence[str] | None = None, limit: int = 1000, offset: int = 0
     ) -> list[Step]:
-        """The way that a job took: each URL, the page that led to it, and what became of it."""
+        """A job's crawl path: each URL, the page that led to it, and what became of it."""
         with self._context.database.connect() as db:
             return list(
                 map(steps.step_from, visits.having(db, lifecycle.get(db, id).id, states, limit, offset))

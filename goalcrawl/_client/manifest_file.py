@@ -20,7 +20,7 @@ _MAX_VALUE_LINES = 100
 _TABLES = ("defaults", "sites", "watches")
 
 E = TypeVar("E", SiteEntry, WatchEntry)
-Key = tuple[str | int, ...]  # the way to a value, such as ("sites", 3, "every")
+Key = tuple[str | int, ...]  # the path to a value, such as ("sites", 3, "every")
 
 
 class ManifestFile:
@@ -85,8 +85,8 @@ class ManifestFile:
             return model(**fields)
         except (BadRequest, ValidationError) as error:
             name, message = _fault(model, fields, error)
-        place = (*key, name) if name in own else ("defaults", name) if name in defaults else key
-        raise self.error(place, message)
+        location = (*key, name) if name in own else ("defaults", name) if name in defaults else key
+        raise self.error(location, message)
 
     def _line_of(self, key: Key) -> int:
         """tomllib keeps no positions, so this seeks the shortest start of the file that has the key."""

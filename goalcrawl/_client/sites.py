@@ -1,4 +1,4 @@
-"""The part of the client that keeps whole sites."""
+"""The part of the client that indexes and manages whole sites."""
 
 import time
 from collections.abc import Iterator, Sequence

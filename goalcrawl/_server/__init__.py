@@ -1,1 +1,1 @@
-"""The ways in for callers who are not the operator: MCP, HTTP and Firecrawl's protocol."""
+"""The interfaces for remote callers: MCP, HTTP and the Firecrawl-compatible API."""

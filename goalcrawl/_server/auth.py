@@ -1,4 +1,4 @@
-"""Who may come in: the Host and Origin checks, the tokens, and the rate limit."""
+"""Access control: the Host and Origin checks, the tokens, and the rate limit."""
 
 import base64
 import hmac
@@ -46,7 +46,7 @@ def check_origin(headers: Headers, proxies: Collection[str]) -> None:
 
 
 def role_of(token: str, settings: Settings) -> Role | None:
-    """The role of a token that the settings name. Digests have one length, so time tells nothing."""
+    """The role of a token that the settings name. Digests have one length, so timing reveals nothing."""
     known = {"operator": settings.api_token, "agent": settings.agent_token}
     for role in get_args(Role):
         if (secret := known[role]) and hmac.compare_digest(

@@ -113,7 +113,7 @@ class LimitedClient(Client):
     def sites(self) -> list[Site]:
         return [site for site in super().sites() if site.name in self._sites]
 
-    def index(self, urls: Any, **options: Any) -> Any:
+    def index(self, urls: Any = (), **options: Any) -> Any:
         if options.keys() - _MAY_SET:
             raise _forbidden("change a site's name or options")
         return super().index(list(map(self._site_name, urls)), **options)

@@ -14,7 +14,7 @@ from workers.models.errors import BadRequest
 R = TypeVar("R", bound=BaseModel)
 
 MAX_BODY_BYTES = 2**20
-MAX_WAIT_S = 50  # Claude Desktop and Cursor give a call up at 60
+MAX_WAIT_S = 50  # Claude Desktop and Cursor time a call out at 60 s
 MAX_URLS = 100
 MAX_PAGES = 300  # for one goal; an index has its own
 MAX_TOKENS = 200_000
@@ -40,7 +40,7 @@ def within_limits(request: R, max_tokens: int = MAX_TOKENS) -> R:
 
 
 def refuse_private(urls: Iterable[str], guard: AddressGuard) -> None:
-    """Says at once what the crawler's guard would say on connecting. Names that need DNS are left to it."""
+    """Refuse early what the address guard would refuse. Names that need DNS are left to the guard."""
     for url in filter(host_of, urls):
         addresses = _known_addresses(URL(url).raw_host or "")
         if addresses and not any(is_allowed(address, guard.networks_for(url)) for address in addresses):

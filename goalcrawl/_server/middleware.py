@@ -1,4 +1,4 @@
-"""The checks that stand before every route, and the log of calls."""
+"""The access checks for every route, and the request log."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""The client as HTTP and MCP use it: untrusted, asynchronous, and sparing of threads and connections."""
+"""The client as HTTP and MCP use it: untrusted, asynchronous, and with few threads and connections."""
 
 import asyncio
 import copy
@@ -56,7 +56,7 @@ class AsyncService:
         return await to_thread.run_sync(run, limiter=self._quick)
 
     async def call_slow(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-        """Run something that waits for jobs or for the network. It goes on if the caller is let go."""
+        """Run something that waits for jobs or for the network. It continues after a timeout."""
         if not self._slow.acquire(blocking=False):
             raise TryLater("busy", f"{SLOW_THREADS} calls of this kind are under way.", 5)
 

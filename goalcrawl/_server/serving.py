@@ -17,7 +17,7 @@ from workers.models.errors import BadRequest, GoalcrawlError
 log = logging.getLogger(__name__)
 
 GRACE_S = 3  # for calls under way at a stop. Their jobs are in the store, and can be polled afterwards
-KEEP_ALIVE_S = 75  # longer than the usual proxy's, so that it is never we who hang up on a call
+KEEP_ALIVE_S = 75  # longer than the usual proxy's, so that the proxy closes an idle connection first
 
 
 class _Server(uvicorn.Server):

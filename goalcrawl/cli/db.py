@@ -1,4 +1,4 @@
-"""Commands that look after the store."""
+"""Commands that maintain the store."""
 
 import shutil
 import sys

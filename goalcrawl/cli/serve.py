@@ -1,4 +1,4 @@
-"""Commands that open the doors for agents."""
+"""Commands that serve HTTP and MCP."""
 
 from typing import Annotated
 
@@ -33,6 +33,6 @@ def mcp(project: flags.Project = None) -> None:
     from goalcrawl._server.mcp import stdio
 
     if project:
-        with connected() as client:  # a wrong folder is told at once, and not at each call
+        with connected() as client:  # a wrong folder is reported at once, and not at each call
             project = client._read_project(project).path
     asyncio.run(stdio.serve(project))

@@ -1,4 +1,4 @@
-"""Commands that keep whole sites."""
+"""Commands that index and manage whole sites."""
 
 import shlex
 from pathlib import Path

@@ -19,7 +19,7 @@ def try_each_page(task: TaskContext, work: Callable[[PageSnapshot], object]) -> 
                 visits.change(
                     db, [visit.id], state="failed", source=None, code=error.code, message=error.message
                 )
-                pages.pass_over(db, visit.version_id)
+                pages.exclude_from_search(db, visit.version_id)
                 continue
             visits.change(db, [visit.id], attempts=visit.attempts + 1)
             for row in pages.read_versions(db, [visit.version_id]).values():

@@ -1,4 +1,4 @@
-"""One job's calls to Jev: cached, held to a cap, and given up after three failures."""
+"""One job's calls to Jev: cached, limited in cost, and stopped after three failures."""
 
 import hashlib
 import json
@@ -77,7 +77,7 @@ class Jev:
 
     def _request(self, state: Mapping[str, Any], batch: Mapping[str, Question]) -> dict[str, float] | None:
         """The answers that came, or None if the batch is too large."""
-        ids = {f"q{place}": key for place, key in enumerate(batch)}
+        ids = {f"q{index}": key for index, key in enumerate(batch)}
         body = {"model": MODEL, "state": state, "questions": {id: batch[key] for id, key in ids.items()}}
         # A token is a byte at least, and the state may be billed once for each question.
         most_usd = USD_PER_TOKEN * (

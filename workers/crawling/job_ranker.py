@@ -74,24 +74,24 @@ class JobRanker:
         shell.status, shell.progress = "running", Progress()
         return self._with_passages(shell) if self.cascade else shell
 
-    def conclude(self, walk: CrawlSummary, stats: Stats, around: Passage | None = None) -> Result:
+    def conclude(self, summary: CrawlSummary, stats: Stats, around: Passage | None = None) -> Result:
         request = self.request
-        shell = self._shell(with_skipped(stats, walk.skipped))
-        shell.stats.stopped_because, shell.stats.docs_url = walk.stopped_because, walk.docs_url
-        shell.package = walk.package
-        if walk.stopped_because == "cancelled":
+        shell = self._shell(with_skipped(stats, summary.skipped))
+        shell.stats.stopped_because, shell.stats.docs_url = summary.stopped_because, summary.docs_url
+        shell.package = summary.package
+        if summary.stopped_because == "cancelled":
             shell.status = "cancelled"
         elif not self.snapshots:
             raise _nothing_read(stats, request)
         if isinstance(request, LinksRequest):
             return self._with_links(shell, self._page_links(request))
         if isinstance(request, MapRequest):
-            return self._with_links(shell, self._site_links(walk.unread)[: request.limit])
+            return self._with_links(shell, self._site_links(summary.unread)[: request.limit])
         if isinstance(request, FetchRequest) and not self.cascade:
             return self._in_order(shell, request, around)
-        shell.links = walk.unread
+        shell.links = summary.unread
         shell.absent = confirmed(
-            walk.absent, (each for page in self.snapshots.values() for each in page.candidates())
+            summary.absent, (each for page in self.snapshots.values() for each in page.candidates())
         )
         return self._with_passages(shell)
 
@@ -114,7 +114,7 @@ class JobRanker:
         pages = {url: snapshot.cited for url, snapshot in self.snapshots.items()}
         verdict = None
         if self.jev:
-            if shell.is_finished:  # all that costs comes before the cost is written down
+            if shell.is_finished:  # the paid calls must come before their cost is recorded
                 self.cascade.select(0)
                 verdict = self._jevs_verdict()
             self.jev.account(shell.stats)

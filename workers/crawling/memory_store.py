@@ -46,7 +46,7 @@ class MemoryCrawlStore:
             self._steps[url] = steps.item_step(item)
             if isinstance(item, PageItem) and item.document:
                 self._unranked[url] = PageSnapshot(
-                    item.url, item.document, item.receipt.checked_at, asked_as=url
+                    item.url, item.document, item.info.checked_at, asked_as=url
                 )
 
     def close_window(self) -> int:

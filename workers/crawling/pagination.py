@@ -39,11 +39,11 @@ def wanted_parts(
     fragments: dict[str, list[str]] = {}
     for url in request.urls:
         fragments.setdefault(visit_key(url), []).append(url.partition("#")[2])
-    places = {key: place for place, key in enumerate(fragments)}
+    indexes = {key: index for index, key in enumerate(fragments)}
     keyed = [(visit_key(snapshot.asked_as or snapshot.url), snapshot) for snapshot in snapshots]
     return [
         _part(snapshot, fragment, around, request.offset)
-        for key, snapshot in sorted(keyed, key=lambda pair: places.get(pair[0], 0))
+        for key, snapshot in sorted(keyed, key=lambda pair: indexes.get(pair[0], 0))
         for fragment in fragments.get(key, [""])
     ]
 
@@ -53,11 +53,11 @@ def with_text(shell: Result, parts: Sequence[PagePart], count: CountTokens, max_
     result = _with_problems(shell, parts)
     pages = {}
     left = max_tokens
-    for done, place in enumerate(sorted(range(len(parts)), key=lambda place: len(range(*parts[place].span)))):
-        part, share = parts[place], max(left // (len(parts) - done), 1) if max_tokens else 0
-        page = pages[place] = _from_start(part, _around(part, share, count), share, count)
+    for done, index in enumerate(sorted(range(len(parts)), key=lambda index: len(range(*parts[index].span)))):
+        part, share = parts[index], max(left // (len(parts) - done), 1) if max_tokens else 0
+        page = pages[index] = _from_start(part, _around(part, share, count), share, count)
         left -= count(page_block(page)) + 2 if page.markdown and max_tokens else 0
-    result.pages = [pages[place] for place in range(len(parts))]
+    result.pages = [pages[index] for index in range(len(parts))]
     return result
 
 
@@ -68,7 +68,7 @@ def with_outlines(
     result.pages = list({part.snapshot.url: part.snapshot.cited for part in parts}.values())
     for part in parts:
         passages = list(part.snapshot.candidates())
-        headings = [passages[place] for place in sections.heading_places(part.snapshot.document)]
+        headings = [passages[index] for index in sections.heading_indexes(part.snapshot.document)]
         found = [
             sections.section_of(each, has_id=has_ids) for each in headings if each.start in range(*part.span)
         ]

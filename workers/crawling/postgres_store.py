@@ -66,7 +66,7 @@ class PostgresCrawlStore(VisitStore):
                 self._row(item, versions) | (notice.model_dump(include={"code", "message"}) if notice else {})
                 for item, notice in checked
             ]
-            visits.settle(db, self._job_id, rows)
+            visits.record_outcomes(db, self._job_id, rows)
 
     def close_window(self) -> int:
         self._windows += 1

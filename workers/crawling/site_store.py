@@ -38,13 +38,13 @@ class PostgresSiteStore(VisitStore):
         self._discovered: deque[DiscoveredUrl] = deque()
         with self._context.database.begin() as db:
             if not task.row.crashes:  # only a crash makes the visits that were left open suspects
-                visits.put_back(db, job.id, "open")
+                visits.requeue(db, job.id, "open")
             if job.site_id and self._home is None:
                 self._state.baseline, self._state.refusal = baseline_of(db, job.site_id), ""
-            tally = [row for row in visits.tally(db, job.id) if row.state not in ("waiting", "skipped")]
-        self._pages_left = request.max_pages - sum(row.total for row in tally if not row.is_index)
+            counts = [row for row in visits.counts(db, job.id) if row.state not in ("waiting", "skipped")]
+        self._pages_left = request.max_pages - sum(row.total for row in counts if not row.is_index)
         self._files_left = max(request.max_pages, MIN_FILE_BUDGET) - sum(
-            row.total for row in tally if row.is_index
+            row.total for row in counts if row.is_index
         )
 
     def home(self) -> tuple[str, str] | None:
@@ -91,14 +91,14 @@ class PostgresSiteStore(VisitStore):
         with self._context.transaction() as transaction:
             db, job_id = transaction.db, self._job_id
             if self._is_home_saved:  # first, so that a page's canonical URL is known to be in the site
-                self._offer(db, discovered)
+                self._add_discovered(db, discovered)
             screened = without_copies(db, job_id, items)
             saved = self._save_pages(db, screened.kept)
             rows = [_item_row(item, saved.versions) for item in saved.items]
-            visits.settle(db, job_id, [*_duplicate_rows(screened, saved.items), *rows])
+            visits.record_outcomes(db, job_id, [*_duplicate_rows(screened, saved.items), *rows])
             if not self._is_home_saved:
                 self._save_home(db, self._home, saved.items)
-                self._offer(db, discovered)
+                self._add_discovered(db, discovered)
             if self._docs_url != self._state.docs_url:
                 self._state.docs_url = self._docs_url
                 JobState(docs_url=self._docs_url).save(db, job_id)
@@ -111,11 +111,11 @@ class PostgresSiteStore(VisitStore):
         self._pages_left += sum(row["state"] == "skipped" and not row["is_index"] for row in rows)
         self._pages_left += len(screened.copies) + len(screened.postponed)
 
-    def _offer(self, db: Connection, urls: Sequence[DiscoveredUrl]) -> None:
+    def _add_discovered(self, db: Connection, urls: Sequence[DiscoveredUrl]) -> None:
         if self._state.refusal:
             return
-        visits.offer(db, self._job_id, [_url_row(url) for url in urls if url.is_listed])
-        linked = visits.offer(db, self._job_id, [_url_row(url) for url in urls if not url.is_listed])
+        visits.add_discovered(db, self._job_id, [_url_row(url) for url in urls if url.is_listed])
+        linked = visits.add_discovered(db, self._job_id, [_url_row(url) for url in urls if not url.is_listed])
         visits.skip_endless(db, linked, self._request.max_similar)
 
     def _save_pages(self, db: Connection, items: Sequence[Item]) -> Saved:

@@ -61,7 +61,7 @@ def start_index(
         raise BadRequest("site_exists", message)
     stored = request.model_dump(mode="json")
     is_trusted |= bool(site and site.is_trusted)  # the operator has typed this host before
-    site = sites.keep(db, site_key(url), name=name, request=stored, is_trusted=is_trusted)
+    site = sites.save(db, site_key(url), name=name, request=stored, is_trusted=is_trusted)
     if every:
         set_schedule(db, site, every)
     if accept:
@@ -108,8 +108,8 @@ def start_roll_back(transaction: Transaction, name_or_url: str) -> str:
     assert job_id
     # Without validators, the next crawl downloads these pages again.
     checked_at = health.last_good_at or last.created_at
-    receipt = {"checked_at": checked_at.isoformat(), "etag": "", "last_modified": ""}
-    page_changes.stage_reversal(db, last.id, job_id, receipt)
+    info = {"checked_at": checked_at.isoformat(), "etag": "", "last_modified": ""}
+    page_changes.stage_reversal(db, last.id, job_id, info)
     transaction.enqueue("catalog", job_id, job_id)
     return job_id
 
@@ -132,14 +132,14 @@ def listed(context: AppContext, site_id: int | None = None) -> list[Site]:
 
 def forget(context: AppContext, name_or_url: str) -> Forgotten:
     with context.transaction() as transaction:
-        place = resolve(transaction.db, name_or_url, may_be_empty=True)
-        return delete(transaction.db, place)
+        site_filter = resolve(transaction.db, name_or_url, may_be_empty=True)
+        return delete(transaction.db, site_filter)
 
 
-def delete(db: Connection, place: SiteFilter) -> Forgotten:
-    site, where = place.site, place.pages | sites.under(place.folder)
+def delete(db: Connection, site_filter: SiteFilter) -> Forgotten:
+    site, where = site_filter.site, site_filter.pages | sites.under(site_filter.folder)
     where |= sites.formerly_in(site.id) if site else false()
-    deleted, spared = pruning.forget(db, site.id if site else None, where, place.folder)
+    deleted, spared = pruning.forget(db, site.id if site else None, where, site_filter.folder)
     return Forgotten(site=site.name if site else None, pages=deleted, pages_spared=spared)
 
 
@@ -168,7 +168,7 @@ def _resume(transaction: Transaction, site: Record, request: IndexRequest, retry
     if retry_failed and site.state == "held":  # what a held crawl read is suspect too, so all is read again
         return None
     if retry_failed:
-        visits.put_back(db, last.id, "failed")
+        visits.requeue(db, last.id, "failed")
     jobs.reopen(db, last.id)
     transaction.enqueue("index", last.id, last.id)
     return str(last.id)

@@ -236,7 +236,7 @@ def _first_task(db: Connection, request: Request, *, may_recall: bool) -> str:
     if isinstance(request, IndexRequest | QueryRequest | SearchRequest | ResearchRequest):
         return request.kind
     if may_recall and isinstance(request, CrawlRequest) and not is_source(request.url):
-        is_known = pages.any_stored(db, sites.under(host_of(request.url))) or pages.recall(
+        is_known = pages.any_stored(db, sites.under(host_of(request.url))) or pages.find(
             db, page_key(request.url)
         )
         return "recall" if is_known else "crawl"

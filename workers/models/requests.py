@@ -204,7 +204,7 @@ class _Live(_Ranked):
     max_seconds: Seconds = 45
 
 
-class _Roaming(_Live):
+class _Following(_Live):
     url: Url
     max_pages: Annotated[int, Field(ge=1, le=MAX_PAGES)] = 30
     max_depth: Depth | None = None
@@ -219,13 +219,13 @@ class _Scored(_Live):
     max_decision_usd: Annotated[float, Field(ge=0, le=5)] = 0.05
 
 
-class CrawlRequest(_Hinted, _Roaming, _Scored):
+class CrawlRequest(_Hinted, _Following, _Scored):
     kind: Literal["crawl"] = "crawl"
     url: Url = ""  # empty only with `more`, which fills both in
     goal: GoalText = ""
 
 
-class MapRequest(_Roaming):
+class MapRequest(_Following):
     kind: Literal["map"] = "map"
     max_pages: Annotated[int, Field(ge=1, le=1000)] = 12
     limit: Annotated[int, Field(ge=1, le=100_000)] = 50

@@ -198,10 +198,10 @@ def _remarks(result: ResultData) -> Iterator[str]:
     """As many as fit in a small share of the budget. A byte is a token at worst."""
     room = result.stats.max_tokens // 2 or 4000
     remarks = list(_all_remarks(result))
-    for place, remark in enumerate(remarks):
+    for index, remark in enumerate(remarks):
         room -= len(remark.encode())
         if room < 0:
-            yield f"{plural(len(remarks) - place, 'more note')} in the JSON form."
+            yield f"{plural(len(remarks) - index, 'more note')} in the JSON form."
             return
         yield remark
 

@@ -11,7 +11,7 @@ from workers.pages.diff import WORD
 
 # Less alike than this, and a text is another passage rather than an edit of the cited one.
 MIN_LIKENESS = 0.5
-_MAX_PLACES_TRIED = 3
+_MAX_STARTS_TRIED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +32,9 @@ def locate(cited: Passage, document: Document) -> Found | None:
     if not old:
         return None
     same = [
-        place for place, word in enumerate(words) if word == old[0] and words[place : place + len(old)] == old
+        index for index, word in enumerate(words) if word == old[0] and words[index : index + len(old)] == old
     ]
-    found = [_found(document, spans[place][0], spans[place + len(old) - 1][1], False) for place in same]
+    found = [_found(document, spans[index][0], spans[index + len(old) - 1][1], False) for index in same]
     if found:
         return min(
             found, key=lambda f: (list(f.heading_path) != cited.heading_path, abs(f.start - cited.start))
@@ -61,10 +61,10 @@ def _most_like(old: list[str], words: list[str]) -> tuple[int, int] | None:
 
 def _likely_starts(old: list[str], words: list[str]) -> list[int]:
     """Each pair of words that the page shares with the passage votes for where the passage would start."""
-    places = {pair: place for place, pair in enumerate(pairwise(old))}
+    indexes = {pair: index for index, pair in enumerate(pairwise(old))}
     pairs = enumerate(pairwise(words))
-    votes = Counter(max(place - places[pair], 0) for place, pair in pairs if pair in places)
-    return [start for start, _ in votes.most_common(_MAX_PLACES_TRIED)][::-1]
+    votes = Counter(max(index - indexes[pair], 0) for index, pair in pairs if pair in indexes)
+    return [start for start, _ in votes.most_common(_MAX_STARTS_TRIED)][::-1]
 
 
 def _found(document: Document, start: int, end: int, is_edited: bool) -> Found:

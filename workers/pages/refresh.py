@@ -44,7 +44,7 @@ def refresh_of(db: Connection, item: PageItem) -> Refresh | None:
     document = item.content or _current_document(db, key)
     if document is None:
         return None
-    known = pages.recall(db, page_key(item.visit.url)) or (item.aliases and pages.recall(db, key))
+    known = pages.find(db, page_key(item.visit.url)) or (item.aliases and pages.find(db, key))
     if not known:
         return Refresh(item, document, None)
     stored_key = page_key(known.url)

@@ -59,12 +59,12 @@ def section_at(document: Document, offset: int) -> Span:
     passages, first = document.passages, place_of(document, offset)
     path, last = passages[first].heading_path, first
 
-    def is_inside(place: int) -> bool:
-        theirs = passages[place].heading_path
+    def is_inside(index: int) -> bool:
+        theirs = passages[index].heading_path
         return theirs == path or (bool(path) and theirs[: len(path)] == path)
 
-    def opens_it(place: int) -> bool:
-        return passages[place].heading_path == path and _opens_section(document, place)
+    def opens_it(index: int) -> bool:
+        return passages[index].heading_path == path and _opens_section(document, index)
 
     while first and not opens_it(first) and is_inside(first - 1):
         first -= 1
@@ -73,18 +73,18 @@ def section_at(document: Document, offset: int) -> Span:
     return passages[first].start, passages[last].end
 
 
-def heading_places(document: Document) -> Iterator[int]:
+def heading_indexes(document: Document) -> Iterator[int]:
     """Which passages open a section."""
-    return (place for place in range(len(document.passages)) if _opens_section(document, place))
+    return (index for index in range(len(document.passages)) if _opens_section(document, index))
 
 
 def place_of(document: Document, offset: int) -> int:
     return bisect_right(document.passages, offset, key=lambda passage: passage.start) - 1
 
 
-def _opens_section(document: Document, place: int) -> bool:
-    passage = document.passages[place]
-    path, before = passage.heading_path, document.passages[place - 1].heading_path if place else ()
+def _opens_section(document: Document, index: int) -> bool:
+    passage = document.passages[index]
+    path, before = passage.heading_path, document.passages[index - 1].heading_path if index else ()
     # Overloads follow each other under headings that are the same.
     is_heading = not passage.prefix and document.markdown.startswith(_HEADING_MARKS, passage.start)
     return bool(path) and (before[: len(path)] != path or is_heading)

@@ -80,12 +80,12 @@ class PostgresPageCache:
 
     def get_page(self, url: str) -> items.ResponseInfo | None:
         with self._database.connect() as db:
-            if (row := pages.recall(db, page_key(url))) is None:
+            if (row := pages.find(db, page_key(url))) is None:
                 return None
             is_outdated = (pages.reader_version(db, page_key(row.url)) or 0) < READER_VERSION
         # Without validators the server sends the body, so today's readers can read the page again.
-        receipt = items.ResponseInfo(*row)
-        return replace(receipt, etag="", last_modified="") if is_outdated else receipt
+        info = items.ResponseInfo(*row)
+        return replace(info, etag="", last_modified="") if is_outdated else info
 
     def get_etags(self, urls: Sequence[str]) -> Mapping[str, str]:
         with self._database.connect() as db:
@@ -107,21 +107,21 @@ class PostgresPageCache:
 
     def save_file(self, url: str, file: items.File) -> None:
         with self._database.connect() as db:
-            pages.save_file(db, _file_key(url), receipt_columns(file.receipt), file.body)
+            pages.save_file(db, _file_key(url), info_columns(file.info), file.body)
 
 
 def save_pages(db: Connection, found: Sequence[items.PageItem], *, are_current: bool) -> dict[str, int]:
     """Store page items, and return their versions by key. A stored copy that was just forgotten has none."""
     by_key = {page_key(page.url): page for page in found}
     versions = pages.confirm(
-        db, {key: page.receipt.checked_at for key, page in by_key.items() if not page.document}
+        db, {key: page.info.checked_at for key, page in by_key.items() if not page.document}
     )
     for key, page in sorted(by_key.items()):
         if page.document:
             version = _version(page.document)
             # An empty shell is not kept as the page, so that it is rendered once there is a browser.
             is_current = are_current and not page.document.needs_js
-            versions[key] = pages.keep(db, key, receipt_columns(page.receipt), version, is_current=is_current)
+            versions[key] = pages.save(db, key, info_columns(page.info), version, is_current=is_current)
     if are_current:
         pages.drop_aliases(
             db, [key for key, page in by_key.items() if page.source in ("fetched", "revalidated")]
@@ -130,7 +130,7 @@ def save_pages(db: Connection, found: Sequence[items.PageItem], *, are_current: 
             if (key := page_key(page.url)) in versions and (
                 aliases := set(map(page_key, page.aliases)) - {key}
             ):
-                pages.keep_aliases(db, key, aliases)
+                pages.save_aliases(db, key, aliases)
                 pages.mark_gone(db, sorted(aliases) if page.has_moved else [])
     return versions
 
@@ -205,10 +205,10 @@ def _version(document: Document) -> dict[str, Any]:
     }
 
 
-def receipt_columns(receipt: items.ResponseInfo) -> dict[str, Any]:
+def info_columns(info: items.ResponseInfo) -> dict[str, Any]:
     return {
         name: value.replace("\0", "") if isinstance(value, str) else value
-        for name, value in asdict(receipt).items()
+        for name, value in asdict(info).items()
     }
 
 

@@ -71,8 +71,8 @@ def stats_of(steps: Sequence[Step], *, are_named: bool) -> Stats:
 
 
 def stored_stats(db: Connection, job_id: str, *, are_named: bool) -> tuple[Stats, Progress]:
-    tally = visits.tally(db, job_id)
-    remarks = [step_from(row) for row in visits.remarked(db, job_id, 10 * MAX_LISTED)]
+    tally = visits.counts(db, job_id)
+    remarks = [step_from(row) for row in visits.with_messages(db, job_id, 10 * MAX_LISTED)]
     progress = Progress(
         pages_waiting=sum(row.total for row in tally if row.state in ("waiting", "open")),
         pages_unranked=sum(row.total for row in tally if row.state == "stored"),

@@ -72,14 +72,14 @@ def judge(db: Connection, job: Record, state: JobState) -> Decision:
     """Also settles which pages the crawl would remove. Memory use does not depend on the pages' size."""
     if state.refusal:
         return Decision(state="held" if state.baseline else "failing", cause=state.refusal, publishes=False)
-    before = visits.tally(db, job.id)
+    before = visits.counts(db, job.id)
     staging.prepare_joins(db, sum(row.total for row in before))
     if state.baseline and not state.accepts:
         is_tiny = sum(row.total for row in before if row.state in visits.READ) <= MANY_SUSPECT
         staging.reject_copies(db, job.id, 2 if is_tiny else MANY_SUSPECT, "same_text", _SAME_TEXT)
-    tally = visits.tally(db, job.id)
-    evidence = Evidence(is_cut_short=any(row.state == "waiting" for row in tally))
-    for row in (row for row in tally if not row.is_index):
+    counts = visits.counts(db, job.id)
+    evidence = Evidence(is_cut_short=any(row.state == "waiting" for row in counts))
+    for row in (row for row in counts if not row.is_index):
         if row.state in visits.READ:
             evidence.read += row.total
         elif row.state == "failed" and row.code in ("http_404", "http_410", "soft_404"):
@@ -87,7 +87,7 @@ def judge(db: Connection, job: Record, state: JobState) -> Decision:
         elif row.state == "failed":
             evidence.failed[row.code] += row.total
     if state.baseline and state.home:
-        lacks_a_listing = any(row.is_index and row.state == "failed" for row in tally)
+        lacks_a_listing = any(row.is_index and row.state == "failed" for row in counts)
         _compare(db, job, state.baseline, state.home[1], evidence, lacks_a_listing, state)
         if state.located and state.baseline.package and state.baseline.package.url != state.located.url:
             evidence.lost, evidence.unrelated_folder = 0, ""  # another release or source replaces all pages

@@ -17,12 +17,12 @@ def publish_batch(db: Connection, job: Record, size: int, *, is_roll_back: bool)
     stored = [row for row in batch if row.action == "store"]
     for row in stored:
         if row.receipt:
-            receipt = {**row.receipt, "checked_at": datetime.fromisoformat(row.receipt["checked_at"])}
+            info = {**row.receipt, "checked_at": datetime.fromisoformat(row.receipt["checked_at"])}
             page = before[row.key]
             # A fetch may have read the page again since it was staged.
-            if is_roll_back or page.version_id is None or receipt["checked_at"] >= page.checked_at:
-                pages.make_current(db, row.version_id, receipt)
-        pages.keep_aliases(db, row.key, row.aliases or ())
+            if is_roll_back or page.version_id is None or info["checked_at"] >= page.checked_at:
+                pages.make_current(db, row.version_id, info)
+        pages.save_aliases(db, row.key, row.aliases or ())
     sites.add_pages(db, job.site_id, {row.version_id: row.depth or 0 for row in stored})
     staging.await_cataloguing(db, job.id, [row.version_id for row in stored])
 

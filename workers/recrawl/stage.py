@@ -16,7 +16,7 @@ from workers.jobs.state import Baseline
 from workers.models.results import Result, SiteHealth
 from workers.pages.notices import fingerprint, is_replaced
 from workers.pages.refresh import Refresh, refresh_of
-from workers.pages.snapshots import receipt_columns, save_pages
+from workers.pages.snapshots import info_columns, save_pages
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +100,7 @@ def _stage(
     for key, item in sorted({page_key(item.url): item for item in read}.items()):
         if key not in versions or (item.document and item.document.needs_js):
             continue
-        page, receipt = known[key], receipt_columns(item.receipt)
+        page, info = known[key], info_columns(item.info)
         if versions[key] != page.version_id or versions[key] != page.site_version_id or item.aliases:
             rows.append(
                 {
@@ -108,12 +108,12 @@ def _stage(
                     "action": "store",
                     "version_id": versions[key],
                     "depth": item.visit.depth,
-                    "receipt": to_jsonable_python(receipt) if item.document else None,
+                    "receipt": to_jsonable_python(info) if item.document else None,
                     "aliases": list(map(page_key, item.aliases)),
                     **fingerprints.get(key, {}),
                 }
             )
         elif item.document:  # the same text, perhaps with new validators
-            pages.make_current(db, versions[key], receipt)
+            pages.make_current(db, versions[key], info)
     staging.stage(db, job.id, rows)
     return versions

@@ -52,9 +52,9 @@ class Evidence:
     def passages(self) -> list[Passage]:
         """Best first, and each text once. Sites take turns, so a cut from the end leaves some of each."""
         found = [
-            (place * self.is_by_site, -passage.score, passage)
+            (index * self.is_by_site, -passage.score, passage)
             for result in filter(self.is_quoted, self.results)
-            for place, passage in enumerate(result.passages)
+            for index, passage in enumerate(result.passages)
         ]
         kept: list[Passage] = []
         for *_, passage in sorted(found, key=itemgetter(0, 1)):

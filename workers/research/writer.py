@@ -1,4 +1,4 @@
-"""An OpenAI-compatible model that splits a topic and writes statements. Nothing it says is taken on trust."""
+"""An OpenAI-compatible model that splits a topic and writes statements. Its citations are checked."""
 
 import json
 import re

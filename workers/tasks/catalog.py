@@ -27,7 +27,7 @@ def catalog_pages(task: TaskContext, job_id: str) -> None:
     database, state = task.context.database, JobState.of(job)
     try_each_page(task, entry_of)
     with database.connect() as db:
-        visits.pass_searchable(db, job.id)
+        visits.skip_cataloguing(db, job.id)
         batch = visits.having(db, job.id, ["stored"], limit=BATCH)
     if batch:
         catalogue(database, [visit.version_id for visit in batch])

@@ -57,7 +57,7 @@ def index_site(task: TaskContext, job_id: str) -> None:
         return
     stalled = 0 if store.pages_read else state.stalled_slices + bool(throttle.retries)
     with context.transaction() as transaction:
-        visits.put_back(transaction.db, job_id, "open")
+        visits.requeue(transaction.db, job_id, "open")
         if stalled >= MAX_STALLED_SLICES:
             visits.fail_waiting(transaction.db, job_id, "rate_limited", _GAVE_UP)
         JobState(throttle=throttle, stalled_slices=stalled).save(transaction.db, job_id)
@@ -78,6 +78,6 @@ def _locate(task: TaskContext, job: Record, request: IndexRequest, config: Crawl
 def _finish(task: TaskContext, job_id: str, reason: StopReason) -> None:
     """The catalog task ends the job, once every stored page is searchable."""
     with task.transaction() as transaction:
-        visits.put_back(transaction.db, job_id, "open")
+        visits.requeue(transaction.db, job_id, "open")
         JobState(summary=CrawlSummary(stopped_because=reason)).save(transaction.db, job_id)
         transaction.enqueue("catalog", job_id, job_id)

@@ -40,7 +40,7 @@ def query_store(task: TaskContext, job_id: str) -> None:
     with context.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
         names, missing = searched(db, request.sites)
-        # A limited token hears only of the sites that it named, not of others that hold the same pages.
+        # A limited token is told only of the sites that it named, not of others that hold the same pages.
         found.degraded += site_warnings(db, names, false() if job.token_id else where)
         _name_packages(db, found.pages, names)
     if missing:
@@ -71,7 +71,7 @@ def query_store(task: TaskContext, job_id: str) -> None:
     with context.transaction() as transaction:
         # These rows keep the cited versions for as long as the result is kept.
         cited = [steps.read_step(Visit(page.url), "reused", None) for page in result.pages]
-        visits.settle(
+        visits.record_outcomes(
             transaction.db, job.id, [steps.row_of(s, version_id=found.version_ids[s.url]) for s in cited]
         )
         if found.lacks_vectors and not tasks.depths(transaction.db).get("rank-batch"):

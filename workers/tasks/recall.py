@@ -82,7 +82,7 @@ def _search(context: AppContext, request: CrawlRequest, *, is_trusted: bool) -> 
     assert goal
     scope = Scope(request.url, "host", request.include, request.exclude)
     with context.database.connect() as db:
-        start = pages.recall(db, page_key(request.url))
+        start = pages.find(db, page_key(request.url))
         if start:
             scope.settle(start.url, unpack(pages.link_urls(db, [page_key(start.url)])[0].link_urls))
     where = sites.under(scope.folder)

@@ -40,7 +40,7 @@ def _next(task: TaskContext, webhook_id: str) -> Record | None:
 
 
 def _attempt(task: TaskContext, webhook: Record, due: Record) -> float:
-    """Return how long to leave the receiver alone."""
+    """Return the seconds to wait before the next delivery."""
     if webhook.job_id:
         message, max_retries = firecrawl.signed(task.context, webhook, due), firecrawl.MAX_RETRIES
     else:

@@ -35,15 +35,17 @@ def listed(
     with context.database.begin() as db:
         if watch_id and not (watch_id.isalnum() and watches.get(db, watch_id)):
             raise unknown_watch(watch_id)
-        place = resolve(db, site) if site else None
-        indexed = _site_of_job(db, job_id, watch_id) if job_id else place and place.site
+        site_filter = resolve(db, site) if site else None
+        indexed = _site_of_job(db, job_id, watch_id) if job_id else site_filter and site_filter.site
         found = []
         if indexed and not watch_id:
             rows = page_changes.since(db, indexed.id, since, after, job_id, limit)
             found += [_page_change(row, indexed.name) for row in rows]
         if not job_id:
             folders = sites.folders(db)
-            noted = watches.changes_since(db, since, after, watch_id, place.folder if place else "", limit)
+            noted = watches.changes_since(
+                db, since, after, watch_id, site_filter.folder if site_filter else "", limit
+            )
             found += [_watch_change(row, folders) for row in noted]
     found.sort(key=lambda change: change.id)
     return found[:limit] if since or after or job_id else found[-limit:]

@@ -40,7 +40,7 @@ class Comparison:
     answer: list[Watched] = field(default_factory=list)
     changes: list[dict[str, Any]] = field(default_factory=list)
 
-    def keep(self, passages: Sequence[Watched]) -> None:
+    def add(self, passages: Sequence[Watched]) -> None:
         self.answer += [passage for passage in passages if not self.covers(passage)]
 
     def covers(self, passage: Watched) -> bool:
@@ -52,11 +52,13 @@ class Comparison:
             if not kept.is_gone and not passage.is_gone
         )
 
-    def report(self, kind: str, place: Passage, before: str, after: str, *, reordered: bool = False) -> None:
+    def report(
+        self, kind: str, passage: Passage, before: str, after: str, *, reordered: bool = False
+    ) -> None:
         change = {
             "kind": kind,
-            "url": place.url,
-            "heading_path": place.heading_path,
+            "url": passage.url,
+            "heading_path": passage.heading_path,
             "before": before,
             "after": after,
             "diff": "" if before.split() == after.split() else word_diff(before, after),
@@ -67,7 +69,7 @@ class Comparison:
 
 
 def answering(result: Result, snapshots: Sequence[PageSnapshot]) -> list[Watched]:
-    """The best passage and its close seconds. The rest of a result is context, which varies between runs."""
+    """The best passage and its runners-up. The rest of a result is context, which varies between runs."""
     if result.verdict == "not_found" or not result.passages:
         return []
     by_key = {page_key(snapshot.url): snapshot for snapshot in snapshots if not snapshot.is_stale}
@@ -76,7 +78,7 @@ def answering(result: Result, snapshots: Sequence[PageSnapshot]) -> list[Watched
     found = Comparison()
     for passage in chosen:
         if snapshot := by_key.get(page_key(passage.url)):
-            found.keep(_watched(snapshot, passage.start, passage.end, passage))
+            found.add(_watched(snapshot, passage.start, passage.end, passage))
     return found.answer
 
 
@@ -97,9 +99,9 @@ def compare(
             continue
         if _is_new(passage, [*last_read, *last_stored], is_any_edit_new=not had_answer):
             comparison.report("found", passage, "", passage.text)
-            comparison.keep([passage])
+            comparison.add([passage])
         elif comparison.changes and watched_lines.intersection(lines_of(as_markdown(passage))):
-            comparison.keep([passage])  # a part of a watched section has moved here
+            comparison.add([passage])  # a part of a watched section has moved here
     gone = [passage for passage in comparison.answer if passage.is_gone]
     comparison.answer = [passage for passage in comparison.answer if passage not in gone[MAX_GONE:]]
     return comparison
@@ -115,7 +117,7 @@ def _is_lookalike(check: PassageCheck, last_read: Sequence[PageSnapshot]) -> boo
     old, snapshot, found = _entry(check), check.snapshot, check.found
     if snapshot is None or found is None:
         return False
-    if check.is_in_place and heading_key(found.heading_path)[1:] == heading_key(old.heading_path)[1:]:
+    if check.is_in_same_section and heading_key(found.heading_path)[1:] == heading_key(old.heading_path)[1:]:
         return False
     if old.is_gone and found.is_edited:
         return True
@@ -139,14 +141,14 @@ def _follow(check: PassageCheck, comparison: Comparison) -> None:
     if old.is_gone:
         if not any(map(comparison.covers, new)):
             comparison.report("found", new[0], "", text)
-        comparison.keep(new)
+        comparison.add(new)
         return
     section = text_around(snapshot.document, found)
     if old.reader_version != new[0].reader_version and check.is_on_page and _has_same_letters(old, section):
-        comparison.keep(new)
+        comparison.add(new)
         return
     in_passage = difference_within(lines_of(as_markdown(old)), lines_of(section))
-    in_section = _section_difference(old, section) if check.is_in_place else "same"
+    in_section = _section_difference(old, section) if check.is_in_same_section else "same"
     if in_section == "reordered" or in_passage == "same":
         outcome, shown = in_section, (old.section or old.text, section.strip())
     else:
@@ -154,10 +156,10 @@ def _follow(check: PassageCheck, comparison: Comparison) -> None:
         outcome = "edited" if in_section == "edited" else outcome
     if outcome != "same":
         kind = "edited" if outcome == "edited" else "moved"
-        comparison.report(kind, new[0], *shown, reordered=outcome == "reordered" and check.is_in_place)
-    elif not check.is_in_place:
+        comparison.report(kind, new[0], *shown, reordered=outcome == "reordered" and check.is_in_same_section)
+    elif not check.is_in_same_section:
         comparison.report("moved", new[0], old.text, text)
-    comparison.keep(new)
+    comparison.add(new)
 
 
 def _has_same_letters(old: Watched, section: str) -> bool:

@@ -24,7 +24,7 @@ def add(context: AppContext, request: CrawlRequest, every: str, *, is_trusted: b
         )
         same = (row.request_key for row in same_goal if watch_key(CrawlRequest(**row.request)) == key)
         stored = request.model_dump(mode="json")
-        return watches.keep(
+        return watches.save(
             db, next(same, key), request=stored, is_trusted=is_trusted, every=every, next_run_at=due
         )
 

@@ -38,7 +38,7 @@ class PassageCheck:
         return self.snapshot is not None and page_key(self.snapshot.url) == page_key(self.cited.url)
 
     @property
-    def is_in_place(self) -> bool:
+    def is_in_same_section(self) -> bool:
         """An anchor may be generated from a position, and an outer heading renamed, with nothing moved."""
         path = self.found.heading_path if self.found else ()
         return self.is_on_page and heading_key(path[-1:]) == heading_key(self.cited.heading_path[-1:])
@@ -54,9 +54,9 @@ class PassageCheck:
         if found.is_edited:
             section = lines_of(text_around(snapshot.document, found))
             old = lines_of(as_markdown(cited))
-            is_same_heading = self.is_in_place or not cited.text.startswith("#")
+            is_same_heading = self.is_in_same_section or not cited.text.startswith("#")
             outcome = difference_within(old, section) if old and is_same_heading else "edited"
-        is_unchanged = outcome == "same" and self.is_in_place
+        is_unchanged = outcome == "same" and self.is_in_same_section
         return Verification(
             id=cited.id,
             status="edited" if outcome == "edited" else "unchanged" if is_unchanged else "moved",

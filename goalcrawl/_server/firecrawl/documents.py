@@ -20,7 +20,7 @@ _STATUSES = {"queued": "scraping", "running": "scraping", "done": "completed"}
 def status(context: AppContext, job_id: str, formats: Collection[str], skip: int) -> tuple[Json, int | None]:
     """The job with its documents from `skip` on, and where those go on."""
     with context.database.connect() as db:
-        job, tally = lifecycle.get(db, job_id), visits.tally(db, job_id)
+        job, tally = lifecycle.get(db, job_id), visits.counts(db, job_id)
         read = visits.having(db, job_id, visits.READ, MAX_DOCUMENTS, skip)
         rows = pages.read_versions(db, [visit.version_id for visit in read], with_links="links" in formats)
     documents, room = [], MAX_CHARACTERS
@@ -50,7 +50,9 @@ def status(context: AppContext, job_id: str, formats: Collection[str], skip: int
 def errors(context: AppContext, job_id: str) -> Json:
     with context.database.connect() as db:
         job = lifecycle.get(db, job_id)
-        lost = [visit for visit in visits.remarked(db, job_id, MAX_ERRORS) if visit.state not in visits.READ]
+        lost = [
+            visit for visit in visits.with_messages(db, job_id, MAX_ERRORS) if visit.state not in visits.READ
+        ]
     failed = [
         {"id": str(visit.id), "url": visit.url, "code": visit.code, "error": visit.message}
         for visit in lost

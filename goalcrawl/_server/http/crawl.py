@@ -28,7 +28,7 @@ UNFINISHED: dict[int | str, dict[str, Any]] = {
 }
 
 
-class Asking:
+class Submitter:
     """Runs a route's request, and sets the answer's status and Location."""
 
     def __init__(self, service: TheService, http: HttpRequest, response: Response, key: str | None) -> None:
@@ -46,10 +46,10 @@ class Asking:
         return result
 
 
-async def _asking(
+async def _submitter(
     service: TheService, http: HttpRequest, response: Response, idempotency_key: IdempotencyKey = None
-) -> Asking:
-    return Asking(service, http, response, idempotency_key)
+) -> Submitter:
+    return Submitter(service, http, response, idempotency_key)
 
 
 def _kind_of(body: Any) -> str:
@@ -57,7 +57,7 @@ def _kind_of(body: Any) -> str:
     return "crawl" if "url" in fields else "fetch" if "urls" in fields else "query"
 
 
-Ask = Annotated[Asking, Depends(_asking)]
+TheSubmitter = Annotated[Submitter, Depends(_submitter)]
 AnyGoal = Annotated[
     Annotated[CrawlRequest, Tag("crawl")]
     | Annotated[FetchRequest, Tag("fetch")]
@@ -67,48 +67,48 @@ AnyGoal = Annotated[
 
 
 @router.post("/goals", status_code=202)
-async def submit_goal(request: AnyGoal, ask: Ask) -> Result:
+async def submit_goal(request: AnyGoal, submitter: TheSubmitter) -> Result:
     """Start a `crawl` (given `url`), a `fetch` (given `urls`) or else a `query`, and return at once."""
-    return await ask.submit(request)
+    return await submitter.submit(request)
 
 
 @router.post("/crawl", responses=UNFINISHED)
-async def crawl(request: CrawlRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+async def crawl(request: CrawlRequest, submitter: TheSubmitter, wait: Wait = MAX_WAIT_S) -> Result:
     """Follow the most promising links from a URL until the goal is answered or a budget ends."""
-    return await ask.answer(request, wait)
+    return await submitter.answer(request, wait)
 
 
 @router.post("/fetch", responses=UNFINISHED)
-async def fetch(request: FetchRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+async def fetch(request: FetchRequest, submitter: TheSubmitter, wait: Wait = MAX_WAIT_S) -> Result:
     """Read known pages: the passages for a goal, the text in order, or the section `around` a passage."""
-    return await ask.answer(request, wait)
+    return await submitter.answer(request, wait)
 
 
 @router.post("/links", responses=UNFINISHED)
-async def links(request: LinksRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+async def links(request: LinksRequest, submitter: TheSubmitter, wait: Wait = MAX_WAIT_S) -> Result:
     """One page's links, best first if there is a goal."""
-    return await ask.answer(request, wait)
+    return await submitter.answer(request, wait)
 
 
 @router.post("/map", responses=UNFINISHED, name="map")
-async def map_site(request: MapRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+async def map_site(request: MapRequest, submitter: TheSubmitter, wait: Wait = MAX_WAIT_S) -> Result:
     """A site's pages, best first if there is a goal."""
-    return await ask.answer(request, wait)
+    return await submitter.answer(request, wait)
 
 
 @router.post("/query", responses=UNFINISHED)
-async def query(request: QueryRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+async def query(request: QueryRequest, submitter: TheSubmitter, wait: Wait = MAX_WAIT_S) -> Result:
     """Answer from stored pages, with no network."""
-    return await ask.answer(request, wait)
+    return await submitter.answer(request, wait)
 
 
 @router.post("/search", responses=UNFINISHED)
-async def search(request: SearchRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+async def search(request: SearchRequest, submitter: TheSubmitter, wait: Wait = MAX_WAIT_S) -> Result:
     """Search the web for `query`: reranked hits, or with `read` the passages that answer."""
-    return await ask.answer(request, wait)
+    return await submitter.answer(request, wait)
 
 
 @router.post("/research", responses=UNFINISHED)
-async def research(request: ResearchRequest, ask: Ask, wait: Wait = MAX_WAIT_S) -> Result:
+async def research(request: ResearchRequest, submitter: TheSubmitter, wait: Wait = MAX_WAIT_S) -> Result:
     """A cited Markdown report on `topic`, from a web search or from `sites`."""
-    return await ask.answer(request, wait)
+    return await submitter.answer(request, wait)

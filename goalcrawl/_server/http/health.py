@@ -1,4 +1,4 @@
-"""Routes for whatever watches the server."""
+"""Routes for health checks and metrics."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -45,7 +45,7 @@ async def readyz(service: TheService) -> dict[str, str]:
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=ALL_SITES_ONLY)
 async def metrics(service: TheService) -> Response:
-    """For Prometheus. The figures come from Postgres, so any one server tells of all workers."""
+    """For Prometheus. The figures come from Postgres, so any one server reports on all workers."""
     text = await service.call(generate_latest, _Figures(service.context))
     return Response(text, media_type=CONTENT_TYPE_LATEST)
 

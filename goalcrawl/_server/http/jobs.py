@@ -58,7 +58,7 @@ async def jobs(
 
 @router.get("/jobs/{id}/steps")
 async def steps(id: str, http: Request, service: TheService, limit: Limit = 100, offset: Offset = 0) -> Steps:
-    """The way that a job took: each URL, the page that led to it, and what became of it."""
+    """A job's crawl path: each URL, the page that led to it, and what became of it."""
     found = await service.call(service.client.steps, id, limit=limit + 1, offset=offset)
     return Steps(steps=found[:limit], next=link_to(http, offset=offset + limit) if found[limit:] else None)
 

@@ -1,4 +1,4 @@
-"""Routes that keep whole sites."""
+"""Routes that index and manage whole sites."""
 
 from itertools import islice
 from typing import Annotated

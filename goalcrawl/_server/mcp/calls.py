@@ -69,9 +69,9 @@ class Call:
         """As many whole blocks as fit, and at least one."""
         left = LIST_TOKENS
         counts = await self.service.call(lambda: self.service.context.ranker.count_tokens_many(blocks))
-        for place, count in enumerate(counts):
-            if (left := left - count - 1) < 0 and place:
-                return "\n".join([*blocks[:place], f"{len(blocks) - place} more did not fit. {when_cut}"])
+        for index, count in enumerate(counts):
+            if (left := left - count - 1) < 0 and index:
+                return "\n".join([*blocks[:index], f"{len(blocks) - index} more did not fit. {when_cut}"])
         return "\n".join(blocks) or when_empty
 
 

@@ -1,4 +1,4 @@
-"""MCP over stdio. The handshake is answered at once, while the store and the models come up behind it."""
+"""MCP over stdio. The handshake is answered at once, while the store and the models load."""
 
 import asyncio
 import threading

@@ -1,4 +1,4 @@
-"""`search` and `research` through each door, and in `doctor`."""
+"""`search` and `research` through each interface, and in `doctor`."""
 
 import mcp
 import pytest
