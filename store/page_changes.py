@@ -60,7 +60,7 @@ def stage_reversal(db: Connection, of_job_id: str, job_id: str, info: Mapping[st
     action = case((_changes.old_version_id.is_(None), "drop"), else_="store")
     rows = (
         select(literal(job_id), _changes.page_id, action, _changes.old_version_id, _changes.old_depth)
-        .add_columns(literal(info, staged_pages.c.info.type))
+        .add_columns(literal(info, staged_pages.c.receipt.type))
         .where(_changes.job_id == of_job_id)
         .ext(distinct_on(_changes.page_id))
         .order_by(_changes.page_id, _changes.id)
