@@ -9,6 +9,7 @@ from goalcrawl._doctor_services import State, examine_services
 from goalcrawl._runtime.runtime import Runtime
 from ranking.passages import Goal
 from store import health, tasks
+from store.search import hnsw
 from workers.models.errors import GoalcrawlError
 from workers.models.text_form import plural
 from workers.queue.routes import GROUPS, QUEUES
@@ -60,9 +61,10 @@ def _mode(runtime: Runtime) -> tuple[State, str]:
 def _store(runtime: Runtime) -> tuple[State, str]:
     database = runtime.context.database
     with database.connect() as db:
-        about = health.describe(db)
+        about, no_index = health.describe(db), hnsw.why_missing(db)
     size = f"{plural(about.pages, 'page')}, {about.size}"
-    return "ok", f"Postgres {about.postgres} with pgvector {about.pgvector} at {database.address}; {size}"
+    summary = f"Postgres {about.postgres} with pgvector {about.pgvector} at {database.address}; {size}"
+    return ("note", f"{summary}. {no_index}") if no_index else ("ok", summary)
 
 
 def _workers(runtime: Runtime) -> tuple[State, str]:

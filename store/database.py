@@ -88,6 +88,8 @@ class Database:
         from alembic import command
         from alembic.config import Config
 
+        from store.search import hnsw
+
         with self.explained(), self.begin() as db:
             db.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             if (revision_of(db) or "") > REVISION:
@@ -96,6 +98,9 @@ class Database:
             config = Config(attributes={"connection": db})
             config.set_main_option("script_location", "migrations:")
             command.upgrade(config, "head")
+        with self.explained(), self.begin() as db:  # apart, so that queries go on while a large one is built
+            db.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            hnsw.build(db)
 
     def _create_engine(self, connections: int, **options: Any) -> Engine:
         kept = min(connections, 16)

@@ -138,7 +138,8 @@ def mark_gone(db: Connection, keys: Sequence[str]) -> None:
 
 def exclude_from_search(db: Connection, version_id: int) -> None:
     """Leave a version that cannot be catalogued out of all searches, and try it no more."""
-    passed = update(pages).filter_by(version_id=version_id).values(catalogued_version_id=version_id)
+    passed = update(pages).filter_by(version_id=version_id)
+    passed = passed.values(catalogued_version_id=version_id, passage_count=0)
     catalog.clear(db, db.scalars(passed.returning(pages.c.id)).all())
 
 

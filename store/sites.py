@@ -1,6 +1,6 @@
 """Sites, the pages that each holds, and conditions that pick pages by site or by URL."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -17,12 +17,13 @@ from sqlalchemy import (
     or_,
     select,
     true,
+    union,
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among, starts_with, unnested
-from store.search.catalog import is_behind
+from store.search.catalog import is_behind, lacks_vectors
 from store.tables import jobs, page_changes, pages, site_pages, sites, staged_pages, versions, visits
 
 PACE_SPAN = timedelta(minutes=2)
@@ -48,6 +49,10 @@ def named_like(key: str) -> ColumnElement[bool]:
     return starts_with(pages.c.key, key) & (func.strpos(func.substr(pages.c.key, len(key) + 1), "/") == 0)
 
 
+def at_versions(version_ids: Iterable[int]) -> ColumnElement[bool]:
+    return among(pages.c.version_id, version_ids)
+
+
 def is_public() -> ColumnElement[bool]:
     return ~pages.c.is_private
 
@@ -64,6 +69,13 @@ def awaits_its_batch() -> ColumnElement[bool]:
 
 def any_of(conditions: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
     return or_(false(), *conditions)
+
+
+def in_any(conditions: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
+    """As `any_of`, but each condition can use its own index, where an OR with a site would read all pages."""
+    if len(conditions) == 1:
+        return conditions[0]
+    return pages.c.id.in_(union(*(select(pages.c.id).where(each).correlate(None) for each in conditions)))
 
 
 def find(db: Connection, **columns: Any) -> Record | None:
@@ -127,7 +139,7 @@ def folders(db: Connection) -> Sequence[Record]:
 
 def not_complete(db: Connection, where: ColumnElement[bool], site_ids: Collection[int]) -> Sequence[Record]:
     """The sites in any other state that have one of these ids, or hold a page that `where` selects."""
-    holds_one = select(site_pages).join(pages).where(site_pages.c.site_id == sites.c.id, where).exists()
+    holds_one = sites.c.id.in_(select(site_pages.c.site_id).join(pages).where(where))
     found = select(sites).where(sites.c.state != "complete", among(sites.c.id, site_ids) | holds_one)
     return db.execute(found.order_by(sites.c.name)).all()
 
@@ -210,9 +222,7 @@ def lacking_vectors(models: Collection[str], site_id: int | None = None) -> Sele
     """The ids, as text, of the sites' pages that these models have yet to embed."""
     in_scope = in_site(site_id) if site_id else pages.c.id.in_(select(site_pages.c.page_id))
     return (
-        select(cast(pages.c.id, Text))
-        .where(in_scope, ~is_behind, _lacks_vectors(models))
-        .order_by(pages.c.id)
+        select(cast(pages.c.id, Text)).where(in_scope, ~is_behind, lacks_vectors(models)).order_by(pages.c.id)
     )
 
 
@@ -220,7 +230,7 @@ def overview(db: Connection, models: Collection[str], site_id: int | None = None
     counts = (
         select(
             func.count().label("pages"),
-            func.count().filter(~is_behind & ~_lacks_vectors(models)).label("pages_embedded"),
+            func.count().filter(~is_behind & ~lacks_vectors(models)).label("pages_embedded"),
             func.count().filter(pages.c.embedded_at > func.now() - PACE_SPAN).label("lately_embedded"),
             (
                 func.now()
@@ -241,11 +251,3 @@ def overview(db: Connection, models: Collection[str], site_id: int | None = None
     )
     found = select(sites, counts, last_job).join_from(sites, counts, true()).outerjoin(last_job, true())
     return db.execute((found.where(sites.c.id == site_id) if site_id else found).order_by(sites.c.name)).all()
-
-
-def _lacks_vectors(models: Collection[str]) -> ColumnElement[bool]:
-    if not models:
-        return false()
-    return pages.c.embedded_at.is_(None) | (
-        pages.c.vector_model.is_not(None) & ~among(pages.c.vector_model, models)
-    )

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BIT, JSONB
 
-REVISION = "0011"
+REVISION = "0012"
 
 metadata = MetaData()
 
@@ -72,6 +72,8 @@ pages = Table(
     Column("catalogued_version_id", BigInteger),  # the one that `passages` holds
     Column("vector_model", Text),  # the embedder behind its sketches
     Column("embedded_at", _TIME),  # null while any of its passages lacks a vector
+    _needed("shard", BigInteger, "0"),  # of its postings: its site when it was catalogued, or else its host
+    _needed("passage_count", Integer, "0"),
 )
 
 aliases = Table(
@@ -180,6 +182,9 @@ passages = Table(
     _needed("addresses_ai", Boolean),
 )
 
+# Each sample holds one posting in so many, picked by its content.
+SAMPLES = {rate: f"(hash_array(terms) & {rate - 1}) = 0" for rate in (512, 32)}
+
 postings = Table(
     "postings",
     metadata,
@@ -187,7 +192,19 @@ postings = Table(
     _needed("ordinal", Integer),
     _needed("terms", ARRAY(Integer)),  # hashed and sorted
     _needed("weights", ARRAY(SmallInteger)),  # BM25's, in thousandths, one for each term
-    Index("ix_postings_terms", "terms", postgresql_using="gin"),
+    _needed("top_terms", ARRAY(Integer)),  # those of high weight
+    _needed("shard", BigInteger),
+    Index("ix_postings_terms", "terms", "top_terms", text("(ARRAY[shard])"), postgresql_using="gin"),
+    *(
+        Index(
+            f"ix_postings_1_in_{rate}",
+            "terms",
+            text("(ARRAY[shard])"),
+            postgresql_using="gin",
+            postgresql_where=text(condition),
+        )
+        for rate, condition in SAMPLES.items()
+    ),
 )
 
 sketches = Table(

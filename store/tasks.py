@@ -6,7 +6,7 @@ A row's `subject` is the id that its task takes, and its `lane` is its queue.
 import secrets
 import socket
 from collections.abc import Collection, Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -90,6 +90,18 @@ def enqueue(
     upsert = new.on_conflict_do_update(index_elements=["name", "subject"], set_=changed)
     written = upsert.returning(*tasks.c["name", "subject", "job_id"], (_IS_FREE & _IS_DUE).label("is_ready"))
     return [Message(*row) for row in db.execute(select(written.cte()).limit(limit))]
+
+
+def move_up(db: Connection, name: str, subjects: Sequence[str] | Select[str], queued_at: datetime) -> None:
+    """Order these tasks as if they had been queued by then."""
+    found = select(tasks.c.id).where(tasks.c.name == name, tasks.c.subject.in_(subjects))
+    later = found.where(tasks.c.queued_at > queued_at).with_for_update(skip_locked=True).correlate(None)
+    db.execute(update(tasks).where(tasks.c.id.in_(later)).values(queued_at=queued_at))
+
+
+def not_queued(name: str, subjects: Select[str]) -> Select[str]:
+    row = select(tasks.c.id).where(tasks.c.name == name, tasks.c.subject == subjects.selected_columns[0])
+    return subjects.where(~row.exists())
 
 
 def ready(db: Connection, limits: Mapping[str, int], job_ids: Collection[str] | None) -> list[Message]:

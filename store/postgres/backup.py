@@ -29,8 +29,10 @@ _TRANSIENT_TABLES = ("workers", "hosts", "host_slots")  # their rows describe ru
 _COPY = re.compile(rb"COPY .* FROM stdin;\n")
 # Left out of pg_restore's script: psql's own commands, and session settings, which older servers may lack
 # and a pooler would pass on. Without their schema, names follow the search path, as in migrations.
+# An HNSW index could crash the embedded server, so `Database.upgrade` decides whether to build it again.
 _LEFT_OUT = re.compile(
-    rb"^(\\|SET |SELECT pg_catalog\.set_config).*|\bpublic\.|\w+\.(?=halfvec)", re.MULTILINE
+    rb"^(\\|SET |SELECT pg_catalog\.set_config|CREATE INDEX .* USING hnsw ).*|\bpublic\.|\w+\.(?=halfvec)",
+    re.MULTILINE,
 )
 
 

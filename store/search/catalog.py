@@ -1,16 +1,20 @@
 """Writes to the searchable form of pages: passages, their BM25 postings and their vectors."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, false, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among, copy_into
-from store.tables import pages, passages, postings, sketches, vectors, versions
+from store.tables import pages, passages, postings, site_pages, sketches, vectors, versions
+
+PassageKey = tuple[int, int]  # a page's id and a passage's ordinal
+
+TOP_WEIGHT = 1600  # three times in a passage of average length, or twice in a short one
 
 is_behind = pages.c.version_id.is_distinct_from(pages.c.catalogued_version_id)
 
@@ -34,6 +38,15 @@ def signs(vector: np.ndarray) -> str:
     return str(((vector > 0) + ord("0")).astype(np.uint8).tobytes().decode())
 
 
+def lacks_vectors(models: Collection[str]) -> ColumnElement[bool]:
+    """Pages that these models have yet to embed."""
+    if not models:
+        return false()
+    return pages.c.embedded_at.is_(None) | (
+        pages.c.vector_model.is_not(None) & ~among(pages.c.vector_model, models)
+    )
+
+
 def behind(db: Connection, where: ColumnElement[bool], limit: int) -> Sequence[int]:
     """Current versions that are not searchable yet. Changed pages come first, as they hide their old text."""
     changed_first = pages.c.catalogued_version_id.is_(None), pages.c.checked_at.desc()
@@ -54,10 +67,26 @@ def replace(db: Connection, entries: Sequence[Entry]) -> None:
         return
     clear(db, page_ids)
     copy_into(db, passages, ((entry.page_id, *row) for entry in entries for row in entry.passages))
-    copy_into(db, postings, (row for entry in entries for row in _postings(entry)))
+    site = select(func.min(site_pages.c.site_id)).where(site_pages.c.page_id == pages.c.id)
+    count = select(func.count()).where(passages.c.page_id == pages.c.id)
     done = update(pages).where(among(pages.c.id, page_ids))
-    db.execute(done.values(catalogued_version_id=pages.c.version_id, embedded_at=None))
+    done = done.values(
+        catalogued_version_id=pages.c.version_id,
+        embedded_at=None,
+        shard=func.coalesce(site.scalar_subquery(), func.hashtext(func.split_part(pages.c.key, "/", 1))),
+        passage_count=count.scalar_subquery(),
+    )
+    shards = dict(db.execute(done.returning(pages.c.id, pages.c.shard)).all())
+    copy_into(db, postings, (row for entry in entries for row in postings_of(entry, shards[entry.page_id])))
     _sketch(db, page_ids)  # unchanged passages keep their vectors
+
+
+def postings_of(entry: Entry, shard: int) -> Iterable[tuple[int, int, str, str, str, int]]:
+    for ordinal, by_term in enumerate(entry.weights):
+        weights = {term_id(term): int(1000 * weight) for term, weight in by_term.items()}
+        ids = sorted(weights)
+        top = [id for id in ids if weights[id] >= TOP_WEIGHT]
+        yield entry.page_id, ordinal, _array(ids), _array([weights[id] for id in ids]), _array(top), shard
 
 
 def clear(db: Connection, page_ids: Sequence[int]) -> None:
@@ -105,19 +134,14 @@ def adopt_vectors(db: Connection, page_id: int, model: str | None) -> None:
 
 def tidy(db: Connection) -> None:
     """After a batch, so that the first query need not wait for autovacuum."""
-    db.exec_driver_sql("SELECT gin_clean_pending_list('ix_postings_terms')")
+    for index in postings.indexes:
+        if index.dialect_options["postgresql"]["using"] == "gin":
+            db.exec_driver_sql(f"SELECT gin_clean_pending_list('{index.name}')")
     db.exec_driver_sql("ANALYZE (SKIP_LOCKED) pages (id, key, version_id), site_pages, postings (page_id)")
 
 
 def _lacks_vector(model: str) -> ColumnElement[bool]:
     return ~select(vectors.c.digest).filter_by(model=model, digest=passages.c.digest).exists()
-
-
-def _postings(entry: Entry) -> Iterable[tuple[int, int, str, str]]:
-    for ordinal, by_term in enumerate(entry.weights):
-        weights = {term_id(term): weight for term, weight in by_term.items()}
-        ids = sorted(weights)
-        yield entry.page_id, ordinal, _array(ids), _array([int(1000 * weights[id]) for id in ids])
 
 
 def _array(numbers: list[int]) -> str:

@@ -82,12 +82,10 @@ def expand_tags(db: Connection, names_or_urls: Sequence[str]) -> list[str]:
 
 def resolve_all(db: Connection, names_or_urls: Sequence[str]) -> ColumnElement[bool]:
     places = [resolve(db, name) for name in searched(db, names_or_urls)[0]]
-    in_sites = sites.in_sites([place.site.id for place in places if place.site])
-    return (
-        sites.any_of([in_sites, *(place.pages for place in places if not place.site)])
-        if places
-        else sites.EVERYWHERE
-    )
+    conditions = [place.pages for place in places if not place.site]
+    if site_ids := [place.site.id for place in places if place.site]:
+        conditions.append(sites.in_sites(site_ids))
+    return sites.in_any(conditions) if conditions else sites.EVERYWHERE
 
 
 def searched(db: Connection, names_or_urls: Sequence[str]) -> tuple[list[str], list[str]]:

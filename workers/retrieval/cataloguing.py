@@ -1,19 +1,23 @@
 """Making stored pages searchable."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import accumulate, groupby
 
 from sqlalchemy import ColumnElement
 
+from ranking.passages import Candidate
 from ranking.text.bm25 import saturated
 from ranking.text.terms import terms
-from store import pages
+from store import pages, sites, tasks
 from store.database import Database
 from store.search import catalog
 from workers.pages.snapshots import PageSnapshot
+from workers.queue.outbox import Transaction
 
 BATCH = 24
 GROUP_BYTES = 300_000  # of Markdown at once, since its terms take thirty times as much memory
+HEAD_START = timedelta(days=365)  # longer than any task waits
 
 
 def catalogue(database: Database, version_ids: Iterable[int]) -> None:
@@ -44,8 +48,27 @@ def catch_up(database: Database, where: ColumnElement[bool], most: int) -> int:
     return len(behind[most:])
 
 
+def embed_first(
+    transaction: Transaction,
+    models: Collection[str],
+    where: ColumnElement[bool],
+    matched_version_ids: Iterable[int],
+    job_id: str,
+) -> None:
+    """Put the pages that a query matched at the head of the queue for vectors, then the rest of its sites."""
+    lacking, now = sites.lacking_vectors(models).where(where), datetime.now(UTC)
+    transaction.enqueue("embed", tasks.not_queued("embed", lacking), job_id)
+    if where is not sites.EVERYWHERE:  # or no site that is asked for later could go first
+        tasks.move_up(transaction.db, "embed", lacking, now - HEAD_START)
+    matched = lacking.where(sites.at_versions(matched_version_ids))
+    tasks.move_up(transaction.db, "embed", matched, now - 2 * HEAD_START)
+
+
 def entry_of(snapshot: PageSnapshot, page_id: int = 0, version_id: int = 0) -> catalog.Entry:
-    candidates = list(snapshot.candidates())
+    return entry_of_candidates(list(snapshot.candidates()), page_id, version_id)
+
+
+def entry_of_candidates(candidates: Sequence[Candidate], page_id: int, version_id: int) -> catalog.Entry:
     rows = [
         (
             c.ordinal,

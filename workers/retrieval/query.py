@@ -1,13 +1,12 @@
 """Stored passages for a goal: BM25 and vectors in Postgres choose, and the cascade ranks what they chose."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 from functools import cache
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import ColumnElement
 
 from crawler.document import Document
 from crawler.urls import host_of
@@ -19,8 +18,9 @@ from ranking.text.language import is_english
 from ranking.text.terms import goal_terms
 from store import pages
 from store.rows import Record
-from store.search import retrieval
-from store.search.retrieval import SiteFilter
+from store.search import bm25, hnsw, retrieval
+from store.search.catalog import PassageKey
+from store.search.scope import Scope, searching
 from workers.context import AppContext
 from workers.models.results import Page, Passage, Problem
 from workers.models.text_form import plural
@@ -29,7 +29,6 @@ from workers.pages.unshown import unshown
 
 HITS = 100  # from each of the two halves
 NEIGHBOURS = 2  # on either side of a hit, since the answer often stands beside the best match
-FEW_MATCHES, MANY_MATCHES = 1000, 10_000
 _ENGLISH_VECTORS = "These pages have English vectors. Ask in English, or index with a multilingual embedder."
 
 
@@ -65,19 +64,20 @@ class Retrieved:
 
 def retrieve(context: AppContext, goal: Goal, where: ColumnElement[bool]) -> Retrieved:
     found = Retrieved()
-    with context.database.connect() as db:
-        groups = retrieval.page_ids(db, where)
-        ids = [id for group in groups for id in group.ids]
-        if not ids:
+    terms = list(
+        dict.fromkeys(goal_terms(" ".join([goal.text, *goal.keywords, goal.expect, *goal.questions])))
+    )
+    with searching(context.database.engine) as db:
+        scope = Scope.read(db, where, context.embedders)
+        if not scope.groups:
             return found
-        terms = list(
-            dict.fromkeys(goal_terms(" ".join([goal.text, *goal.keywords, goal.expect, *goal.questions])))
-        )
-        found.corpus = Corpus(*retrieval.frequencies(db, ids, terms))
-        hits = _by_terms(db, ids, found.corpus)
-        if _is_language_mismatch(context, goal, groups, hits[0][0] if hits else None):
-            found.degraded.append(Problem(code="language_mismatch", message=_ENGLISH_VECTORS))
-        hits += _by_vectors(context, db, goal, groups, found)
+        found.corpus = Corpus(scope.passages, bm25.frequencies(db, scope, terms))
+        idfs = {term: idf(count, scope.passages) for term, count in found.corpus.frequencies.items() if count}
+        hits = bm25.best(db, scope, idfs, HITS)
+    if _is_language_mismatch(context, goal, scope, hits[0][0] if hits else None):
+        found.degraded.append(Problem(code="language_mismatch", message=_ENGLISH_VECTORS))
+    hits += _by_vectors(context, goal, scope, found)
+    with searching(context.database.engine) as db:
         near = {
             (page, ordinal + step) for page, ordinal in hits for step in range(-NEIGHBOURS, NEIGHBOURS + 1)
         }
@@ -104,57 +104,34 @@ def stored_vectors(context: AppContext) -> VectorSource:
     return look_up
 
 
-def _by_terms(db: Connection, ids: Sequence[int], corpus: Corpus) -> list[SiteFilter]:
-    """All terms are scored, but once the rarer ones match enough passages, a common one alone is no match."""
-    frequencies = {term: count for term, count in corpus.frequencies.items() if count}
-    needed, matches = [], 0
-    for term in sorted(frequencies, key=frequencies.__getitem__):
-        if matches < FEW_MATCHES or matches + frequencies[term] <= MANY_MATCHES:
-            needed.append(term)
-            matches += frequencies[term]
-    weights = {term: idf(count, corpus.total) for term, count in frequencies.items()}
-    return retrieval.by_terms(db, ids, weights, needed, HITS) if needed else []
-
-
-def _by_vectors(
-    context: AppContext, db: Connection, goal: Goal, groups: Sequence[Record], found: Retrieved
-) -> list[SiteFilter]:
+def _by_vectors(context: AppContext, goal: Goal, scope: Scope, found: Retrieved) -> list[PassageKey]:
     """Each model's vectors are searched with that model's vector of the goal, and with no other."""
-    ids_by_model: dict[str, list[int]] = defaultdict(list)
-    lacking = 0
-    for group in groups:
-        if group.vector_model in context.embedders:
-            ids_by_model[group.vector_model] += group.ids
-        is_outdated = group.vector_model not in (None, *context.embedders)
-        lacking += len(group.ids) * bool(
-            context.embedders and group.in_a_site and (group.lacks_vectors or is_outdated)
-        )
-    if lacking:
+    if lacking := scope.pages_awaiting_vectors:
         found.lacks_vectors = True
         message = (
             f"Vectors are still to come for {plural(lacking, 'page')}, so those were searched by words alone."
         )
         found.degraded.append(Problem(code="vectors_pending", message=message))
     hits = []
-    for model, ids in ids_by_model.items():
+    for model in (model for model in scope.models if model in context.embedders):
         try:
             vector = context.ranker.embedder_named(model).embed_goal(goal.text)
         except RankingError as error:
             found.degraded.append(Problem(code=error.code, message=error.message))
-        else:
-            hits += retrieval.by_vector(db, ids, model, vector, HITS)
+            continue
+        embedded = scope.embedded_by(model)
+        with searching(context.database.engine) as db:
+            use_index = retrieval.wants_index(db, embedded) and hnsw.exists(db, len(vector))
+            hits += retrieval.by_vector(db, embedded, model, vector, HITS, use_index=use_index)
     return hits
 
 
-def _is_language_mismatch(
-    context: AppContext, goal: Goal, groups: Sequence[Record], best_page_id: int | None
-) -> bool:
+def _is_language_mismatch(context: AppContext, goal: Goal, scope: Scope, best_page_id: int | None) -> bool:
     """A store may hold English pages beside those of the goal's language, which its words then match."""
     if is_english(goal.text):
         return False
     english = {context.options.ranking.embedder} - {context.options.ranking.multilingual_embedder}
-    best = [group for group in groups if best_page_id in group.ids]
-    return any(group.vector_model in english for group in best or groups)
+    return not english.isdisjoint([scope.model_of(best_page_id)] if best_page_id else scope.models)
 
 
 def _page(row: Record) -> Page:

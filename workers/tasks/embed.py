@@ -45,8 +45,11 @@ def embed_page(task: TaskContext, subject: str) -> None:
 def _enqueue_slices(task: TaskContext, page_id: int, embedder: Embedder) -> None:
     with task.transaction() as transaction:
         ordinals = catalog.unembedded_ordinals(transaction.db, page_id, embedder.name)
-        for number in sorted({ordinal // SLICE for ordinal in ordinals} - {0}):
-            transaction.enqueue("embed", f"{page_id}/{number}", task.row.job_id)
+        slices = [f"{page_id}/{number}" for number in sorted({each // SLICE for each in ordinals} - {0})]
+        for subject in slices:
+            transaction.enqueue("embed", subject, task.row.job_id)
+        if slices:  # they take the page's place, since its vectors are of no use until all are there
+            tasks.move_up(transaction.db, "embed", slices, task.row.queued_at)
 
 
 def _embed_slice(task: TaskContext, page_id: int, start: int, embedder: Embedder) -> None:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, false
 
 from crawler.items import Visit
 from crawler.urls import page_key
-from store import sites, tasks, visits
+from store import sites, visits
 from store.search import catalog
 from workers.context import TaskContext
 from workers.jobs.lifecycle import finish
@@ -17,7 +17,7 @@ from workers.models.results import PackageDocs, Page, Problem, Result, Stats
 from workers.pages import budget, steps
 from workers.pages.site_filter import find_site, not_indexed, resolve_all, searched
 from workers.pages.site_health import site_warnings
-from workers.retrieval.cataloguing import catch_up
+from workers.retrieval.cataloguing import catch_up, embed_first
 from workers.retrieval.lookup import absent_from_store, confirmed
 from workers.retrieval.query import retrieve
 from workers.tasks import registry
@@ -74,8 +74,8 @@ def query_store(task: TaskContext, job_id: str) -> None:
         visits.record_outcomes(
             transaction.db, job.id, [steps.row_of(s, version_id=found.version_ids[s.url]) for s in cited]
         )
-        if found.lacks_vectors and not tasks.depths(transaction.db).get("rank-batch"):
-            transaction.enqueue("embed", sites.lacking_vectors(context.embedders), job.id)
+        if found.lacks_vectors:
+            embed_first(transaction, context.embedders, where, found.version_ids.values(), job.id)
     finish(context, result)
 
 
