@@ -149,6 +149,11 @@ def release(db: Connection, task: Record, *, is_done: bool, retry_in_s: float = 
     )
 
 
+def delete_for_job(db: Connection, job_id: str) -> None:
+    """A task that is running loses its lease, and so cannot write again."""
+    db.execute(tasks.delete().filter_by(job_id=job_id))
+
+
 def unserved_queues(db: Connection, job_ids: Collection[str] | None = None) -> list[str]:
     """The queues in which a task waits and no worker has been seen lately."""
     is_served = select(workers.c.id).where(_is_alive(), tasks.c.lane == func.any(workers.c.lanes)).exists()

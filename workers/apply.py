@@ -12,6 +12,7 @@ from store.rows import Record
 from workers.context import AppContext
 from workers.crawling.credentials import missing_variables
 from workers.crawling.sites import NO_SCHEDULER, default_name, delete, is_scheduler_running, start_crawl
+from workers.jobs.lifecycle import abort_crawl
 from workers.jobs.schedules import set_schedule
 from workers.models.durations import next_run
 from workers.models.manifest import Applied, BadEntry, Difference, Manifest, SiteEntry, WatchEntry
@@ -66,6 +67,8 @@ def _apply_sites(
     for site in unlisted if prune else ():
         delete(db, resolve(db, site.name))
     for _, site, fields in pairs:
+        if site and fields.keys() - _NEED_NO_CRAWL:  # a running crawl has the old URL and options
+            abort_crawl(transaction, site.id)
         if site and "name" in fields:  # two sites may swap their names
             sites.change(db, site.id, name=secrets.token_hex())
     for entry, site, fields in pairs:

@@ -1,3 +1,4 @@
+import threading
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
@@ -134,6 +135,23 @@ def test_the_store_follows_the_file(client, site, write, sql, monkeypatch):
     assert changes(entry("b", "/open/"), prune=True) == [("remove", "a"), ("remove", GOAL)]
     assert [(each.name, each.pages, each.every) for each in client.sites()] == [("b", 1, None)]
     assert client.watches() == []
+
+
+def test_a_new_url_is_crawled_even_while_the_old_one_is_and_ends_a_package(client, site, write, sql):
+    def start(path):
+        [job_id] = client.apply(write(f'[[sites]]\nname = "a"\nurl = "{site.url(path)}"')).job_ids
+        return job_id
+
+    has_ended = threading.Event()
+    site.pages = {"/old/": lambda _: has_ended.wait(60) and trash_page(), "/new/": trash_page()}
+    old = start("/old/")
+    until(lambda: "/old/" in site.paths())
+    sql("UPDATE sites SET package = jsonb_build_object('name', 'pypi:larder')")
+    new = start("/new/")
+    has_ended.set()
+    assert [client.result(job_id, wait=60).status for job_id in (old, new)] == ["cancelled", "done"]
+    assert [page.url for page in client.export("a")] == [site.url("/new/")]
+    assert [(each.state, each.package) for each in client.sites()] == [("complete", None)]
 
 
 @pytest.mark.parametrize(("every", "span"), [("1d", timedelta(days=1)), ("0 3 * * *", timedelta(minutes=30))])

@@ -137,9 +137,14 @@ def cancel(context: AppContext, job_id: str) -> None:
         job = get(db, job_id)
         is_unserved = context.options.broker_url and tasks.unserved_queues(db, [job_id])
         if jobs.change(db, job_id, is_cancelled=True) and (job.status == "queued" or is_unserved):
-            result = Result.model_validate(job.result) if job.result else _blank(db, job)
-            result.status, result.progress, result.stats.stopped_because = "cancelled", None, "cancelled"
-            finish_in(transaction, result)
+            _finish_as_cancelled(transaction, job)
+
+
+def abort_crawl(transaction: Transaction, site_id: int) -> None:
+    """End the site's unfinished crawl at once, so that another can start in this transaction."""
+    if job := jobs.latest(transaction.db, site_id=site_id, finished_at=None):
+        tasks.delete_for_job(transaction.db, job.id)
+        _finish_as_cancelled(transaction, job)
 
 
 def finish(context: AppContext, result: Result) -> None:
@@ -217,6 +222,12 @@ def cited_passage(db: Connection, passage_id: str, *, or_section: bool = False) 
     if not (stored["text"] or or_section):
         raise BadRequest("bad_request", f"{passage_id} is the id of a section. Give that of a passage.")
     return Passage.model_validate(stored)
+
+
+def _finish_as_cancelled(transaction: Transaction, job: Record) -> None:
+    result = Result.model_validate(job.result) if job.result else _blank(transaction.db, job)
+    result.status, result.progress, result.stats.stopped_because = "cancelled", None, "cancelled"
+    finish_in(transaction, result)
 
 
 def _notice(context: AppContext, db: Connection, job: Record) -> str:

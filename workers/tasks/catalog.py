@@ -91,8 +91,8 @@ def _record_decision(db: Connection, job: Record, state: JobState, result: Resul
         if decision.publishes and state.home:
             sites.change(db, job.site_id, folder=state.home[1])
             result.package = described(job.request["url"], state.located) if state.located else None
-    if result.package:
-        sites.change(db, job.site_id, package=result.package.model_dump())
+    if decision.publishes:  # `apply` may have turned a package into an ordinary site
+        sites.change(db, job.site_id, package=result.package and result.package.model_dump())
     result.site, result.site_health = site.name, SiteHealth.model_validate(site, from_attributes=True)
     if baseline and decision.publishes:
         result.page_changes = page_changes.counts(db, job.id)
