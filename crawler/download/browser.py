@@ -10,7 +10,7 @@ from scrapy.http import Response
 
 from crawler.download.chromium import find_chromium
 from crawler.download.responses import header
-from crawler.errors import CrawlError
+from crawler.errors import Abandoned, CrawlError
 from crawler.urls import host_of
 
 if TYPE_CHECKING:
@@ -108,9 +108,10 @@ class Renderer:
             raise CrawlError(
                 "render_limit", f"The page needs JavaScript, and {MAX_RENDERS} were rendered already."
             )
+        interruptions: list[Exception] = []
         try:
             async with self._browser.context(self._user_agent) as context, asyncio.timeout(RENDER_TIMEOUT_S):
-                return await self._render(context, shell)
+                return await self._render(context, shell, interruptions)
         except CrawlError:
             raise
         except TimeoutError:
@@ -120,8 +121,13 @@ class Renderer:
         except Exception as error:  # Playwright may not be installed, so its class cannot be named here
             reason = str(error).partition("\n")[0]
             raise CrawlError("render_failed", f"Chromium could not render the page: {reason}") from error
+        finally:
+            if interruptions:  # the page is incomplete through no fault of its own, and must not be stored
+                raise interruptions[0]
 
-    async def _render(self, context: "async_api.BrowserContext", shell: Response) -> bytes:
+    async def _render(
+        self, context: "async_api.BrowserContext", shell: Response, interruptions: list[Exception]
+    ) -> bytes:
         from playwright.async_api import Error
 
         requests = 0
@@ -132,8 +138,11 @@ class Renderer:
             requests += needed
             response = None
             if needed and requests <= MAX_REQUESTS:
-                with suppress(CrawlError):  # the page sees a failed request, as it would behind a firewall
+                try:
                     response = shell if requests == 1 else await self._relay(route.request, shell.url)
+                except Exception as error:  # noqa: BLE001, the page sees a failed request
+                    if _is_interruption(error, shell.url):
+                        interruptions.append(error)
             with suppress(Error):  # the page may have closed meanwhile
                 await (_fulfil(route, response) if response else route.abort())
 
@@ -147,11 +156,21 @@ class Renderer:
     async def _relay(self, asked: "async_api.Request", page_url: str) -> Response | None:
         """Scrapy follows redirects, since the browser would follow them past robots.txt and the guard."""
         headers = {name: value for name, value in asked.headers.items() if name in ("accept", "content-type")}
-        request = Request(asked.url, method=asked.method, headers=headers, body=asked.post_data_buffer)
+        try:
+            request = Request(asked.url, method=asked.method, headers=headers, body=asked.post_data_buffer)
+        except ValueError:  # browsers accept URLs that Scrapy does not
+            return None
         # A page may query its own site, as GraphQL does by POST, but may change nothing elsewhere.
         if request.method != "GET" and (request.method, host_of(request.url)) != ("POST", host_of(page_url)):
             return None
         return await self._send(request)
+
+
+def _is_interruption(error: Exception, page_url: str) -> bool:
+    """The crawl ended, the store failed, or the page's own host asked for a pause."""
+    if isinstance(error, Abandoned):
+        return not error.wait_s or host_of(error.url or "") == host_of(page_url)
+    return not isinstance(error, CrawlError)
 
 
 async def _fulfil(route: "async_api.Route", response: Response) -> None:

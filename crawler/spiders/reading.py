@@ -12,7 +12,7 @@ from crawler.config import CrawlConfig
 from crawler.document import Document
 from crawler.download.browser import Renderer, Send
 from crawler.download.responses import header, info_of, status_error
-from crawler.errors import CrawlError
+from crawler.errors import Abandoned, CrawlError
 from crawler.frontier.sign_out import without_sign_out
 from crawler.indexes.generators import generator_of
 from crawler.items import ResponseInfo
@@ -41,6 +41,8 @@ class PageReader:
             info = replace(info, etag="", last_modified="")
             try:
                 document = await self._as_markdown(response, document) or await self._rendered(response)
+            except Abandoned:
+                raise
             except CrawlError as error:
                 document = replace(document, warnings=(*document.warnings, error.message))
         if self._config.options.has_credentials(response.url):

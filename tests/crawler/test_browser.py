@@ -1,7 +1,11 @@
+import threading
+from contextlib import suppress
+
 import psutil
 import pytest
 
 from crawler.download import browser
+from goalcrawl import GoalcrawlError
 from tests.support.processes import command_of, program, until
 from tests.support.site import Reply, html, redirect
 
@@ -84,3 +88,21 @@ def test_a_script_that_never_ends_is_cut_off(chromium, client, site, monkeypatch
     stats = client.fetch(site.url()).stats
     assert stats.needs_js_urls == [site.url()]
     assert "ran for over" in stats.degraded[0].message
+
+
+def test_a_render_that_a_cancel_cuts_short_does_not_replace_the_stored_page(chromium, client, site, sql):
+    def cancel_and_hang(_):
+        sql("UPDATE jobs SET is_cancelled = true")
+        return has_ended.wait(60) and "Too late."
+
+    has_ended = threading.Event()
+    fallback = "The kettle boils at a time that is yet to be announced."
+    app(site, f"fetch('/data').then((reply) => reply.text()).then(show, () => show('{fallback}'))")
+    site.pages["/data"] = "The kettle boils at noon."
+    client.fetch(site.url())
+    site.pages["/data"] = cancel_and_hang
+    with suppress(GoalcrawlError):
+        client.fetch(site.url(), max_age=0)
+    has_ended.set()
+    assert site.paths().count("/data") == 2
+    assert "The kettle boils at noon." in client.markdown(site.url())
