@@ -122,7 +122,8 @@ class AsyncService:
         """Start a job for each site. An option that is not given stays as at the site's last crawl."""
         known = {site.name: site.url for site in await self.call(self.client.sites)}
         urls = [known.get(url) or checked(IndexRequest, url=url).url for url in indexing.urls]
-        self.refuse_private(urls)
+        if not indexing.roll_back:  # it makes no request
+            self.refuse_private(urls)
         options: dict[str, Any] = indexing.model_dump(exclude={"urls"}, exclude_defaults=True)
         return await self.call(lambda: self.client.index(urls, wait=0, **options))
 

@@ -121,6 +121,14 @@ def test_a_redesign_is_accepted_and_survives_an_interrupted_publication(
     assert sql("SELECT key FROM pages") == []
 
 
+def test_a_retry_does_not_inherit_an_acceptance(client, docs, indexed):
+    docs.pages[ANSWER_PATH] = Reply(status=403)
+    assert crawl(client, accept=True).stats.failures == {"http_403": 1}
+    docs.pages[ANSWER_PATH] = LOGIN
+    assert crawl(client, retry_failed=True).stats.failures["login_page"] == 1
+    assert texts(client) == indexed
+
+
 def test_latest_can_be_pointed_at_another_version_and_back(client, site):
     for version in ("oak", "pine"):
         site.pages |= {

@@ -68,8 +68,10 @@ def start_index(
         _refuse_while_crawling(db, site)
     job_id = None if accept else _resume(transaction, site, request, retry_failed)
     job_id = job_id or start_crawl(transaction, site, request)
-    if accept or old_name:
-        JobState(accepts=accept, old_name=old_name).save(db, job_id)
+    if accept:
+        JobState(accepts=True).save(db, job_id)
+    if old_name:
+        JobState(old_name=old_name).save(db, job_id)
     return job_id
 
 
@@ -161,11 +163,13 @@ def _resume(transaction: Transaction, site: Record, request: IndexRequest, retry
     """Resume the last crawl, if it was interrupted or its failures are to be tried again."""
     db = transaction.db
     last = jobs.latest(db, site_id=site.id)
-    if last is None or last.finished_at is None or JobState.of(last).home is None:
+    if last is None or last.finished_at is None or (state := JobState.of(last)).home is None:
         return None
     if not retry_failed and (last.status != "cancelled" or last.request_key != request.key):
         return None
-    if retry_failed and site.state == "held":  # what a held crawl read is suspect too, so all is read again
+    # What a held crawl read is suspect too. An acceptance, or a move to another folder, is judged only once.
+    has_moved = state.baseline and state.baseline.folder != state.home[1]
+    if retry_failed and (site.state == "held" or state.accepts or has_moved):
         return None
     if retry_failed:
         visits.requeue(db, last.id, "failed")

@@ -125,3 +125,22 @@ async def test_faults_are_tool_errors_with_a_remedy(make_server, site, held):
         assert "GOALCRAWL_API_TOKEN" in await say(agent, "watch", True, url=url, goal=GOAL)
         [job] = re.findall(r"Job (\w+) is", await say(agent, "fetch", urls=[site.url("/held.html")], wait=0))
         assert "cancelled" in await say(agent, "cancel", id=job)
+
+
+async def test_a_held_crawl_is_accepted_listed_and_rolled_back_over_http_and_mcp(make_server, docs):
+    def index(server, **options):
+        [job] = server.post("/v1/index", json={"urls": "larder", **options}).json()["jobs"]
+        return server.get(f"/v1/jobs/{job['id']}?wait=50").json()
+
+    server = make_server(embedder="", reranker="")
+    pages = server.client.index(docs.url("/docs/"), name="larder").stats.pages_fetched
+    docs.pages = {"/docs/": html("Welcome", "All is new.")}
+    assert index(server)["error"]["code"] == "site_held"
+    async with mcp.Client(f"{server.origin}/mcp") as agent:
+        await say(agent, "index", url="larder", accept=True)
+        assert "All is new" in await say(agent, "changes", site="larder")
+    changes = server.get("/v1/changes?site=larder").json()["changes"]
+    assert sorted(change["kind"] for change in changes) == ["changed"] + ["removed"] * (pages - 1)
+    # A roll-back makes no request, so the server need not be allowed to reach the site.
+    closed = make_server(embedder="", reranker="", allow_private=[])
+    assert index(closed, roll_back=True)["page_changes"] == {"added": pages - 1, "changed": 1}
