@@ -159,3 +159,14 @@ def routes_of(api):
     )
     for router in PAGE_ROUTERS:
         yield from ((route.path, method, {}) for route in router.routes for method in route.methods)
+
+
+def test_a_limited_tokens_research_names_no_other_site_that_holds_its_pages(make_server, docs, sql):
+    server = make_server(embedder="", reranker="")
+    docs.pages["/"] = html("Home", "Start here.", {"/docs/": "Manual"})
+    server.client.index([docs.url("/docs/"), docs.url("/")], name=["open", "zebrasite"])
+    sql("UPDATE sites SET state = 'held', cause = 'It was redesigned.' WHERE name = 'zebrasite'")
+    server.headers.update(bearer(server.client.create_token("limited", sites=["open"]).secret))
+    report = server.post("/v1/research", json={"topic": GOAL})
+    assert "14 days" in report.text
+    assert "zebrasite" not in report.text
