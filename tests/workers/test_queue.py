@@ -13,6 +13,7 @@ from store import database, hosts, jobs, tasks
 from tests.support.processes import until
 from workers import attempt, worker
 from workers.context import AppContext, Interrupted, TaskContext
+from workers.crawling.crash_isolation import try_each_page
 from workers.jobs import lifecycle
 from workers.jobs.state import CrawlSummary, JobState
 from workers.models.requests import FetchRequest
@@ -272,3 +273,24 @@ def test_a_long_download_keeps_its_slot(idle, sql, monkeypatch):
     first = sql("SELECT leased_until FROM host_slots")
     until(lambda: sql("SELECT leased_until FROM host_slots") > first)
     slots.close()
+
+
+def test_crash_isolation_blames_no_page_for_an_error_and_needs_the_lease(client, docs, idle, sql):
+    def fail(_):
+        raise Interrupted
+
+    job_id = client.fetch(docs.url("/docs/")).id
+    sql("UPDATE visits SET state = 'stored'")
+    with idle.transaction() as transaction:
+        transaction.enqueue("catalog", job_id, None, delay_s=3600)
+    sql("UPDATE tasks SET crashes = 1, lease = md5('ours'), leased_until = now() + interval '1 hour'")
+    with idle.database.connect() as db:
+        task = TaskContext(idle, db.exec_driver_sql("SELECT * FROM tasks WHERE name = 'catalog'").one())
+    with pytest.raises(Interrupted):
+        try_each_page(task, fail)
+    assert sql("SELECT state, attempts FROM visits") == [("stored", 0)]
+    sql("UPDATE visits SET attempts = 9")
+    sql("UPDATE tasks SET lease = 'theirs'")
+    with pytest.raises(Interrupted):
+        try_each_page(task, fail)
+    assert sql("SELECT state FROM visits") == [("stored",)]

@@ -11,9 +11,12 @@ from workers.pages.snapshots import PageSnapshot
 def try_each_page(task: TaskContext, work: Callable[[PageSnapshot], object]) -> None:
     if not task.row.crashes:
         return
-    with task.context.database.connect() as db:
-        for visit in visits.having(db, task.row.subject, ["stored"]):
-            task.check()
+    database = task.context.database
+    with database.connect() as db:
+        suspects = visits.having(db, task.row.subject, ["stored"])
+    for visit in suspects:
+        task.check()
+        with database.begin() as db:
             if visit.attempts >= Crashed.AFTER_ATTEMPTS - 1:
                 error = Crashed(visit.url)
                 visits.change(
@@ -22,6 +25,11 @@ def try_each_page(task: TaskContext, work: Callable[[PageSnapshot], object]) -> 
                 pages.exclude_from_search(db, visit.version_id)
                 continue
             visits.change(db, [visit.id], attempts=visit.attempts + 1)
-            for row in pages.read_versions(db, [visit.version_id]).values():
+        try:
+            with database.connect() as db:
+                versions = pages.read_versions(db, [visit.version_id])
+            for row in versions.values():
                 work(PageSnapshot.of_row(row))
-            visits.change(db, [visit.id], attempts=0)
+        finally:  # an attempt stays counted only if the process dies
+            with database.begin() as db:
+                visits.change(db, [visit.id], attempts=0)

@@ -1,5 +1,6 @@
 """The frontier and the pages of a whole site's crawl, in the visits table."""
 
+import threading
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -35,6 +36,7 @@ class PostgresSiteStore(VisitStore):
         self._state = JobState.of(job)
         self._home, self._docs_url = self._state.home, self._state.docs_url
         self._is_home_saved = self._home is not None
+        self._lock = threading.Lock()  # `take` and `save` change the page budget from different threads
         self._discovered: deque[DiscoveredUrl] = deque()
         with self._context.database.begin() as db:
             if not task.row.crashes:  # only a crash makes the visits that were left open suspects
@@ -72,7 +74,7 @@ class PostgresSiteStore(VisitStore):
                 rows = without_twins(db, self._job_id, taken)
         files = sum(row.is_index for row in rows)
         self._files_left -= files
-        self._pages_left -= len(rows) - files
+        self._spend(len(rows) - files)
         return list(map(steps.visit_of, rows))
 
     def has_waiting(self) -> bool:
@@ -105,11 +107,15 @@ class PostgresSiteStore(VisitStore):
             if saved.versions:
                 transaction.enqueue("catalog", job_id, job_id)
         if not self._is_home_saved:  # the start page was not taken from the frontier
-            self._pages_left -= sum(not item.visit.is_index for item in items)
+            self._spend(sum(not item.visit.is_index for item in items))
         self._is_home_saved = True
         self.pages_read += sum(isinstance(item, PageItem) for item in items)
-        self._pages_left += sum(row["state"] == "skipped" and not row["is_index"] for row in rows)
-        self._pages_left += len(screened.copies) + len(screened.postponed)
+        skipped = sum(row["state"] == "skipped" and not row["is_index"] for row in rows)
+        self._spend(-(skipped + len(screened.copies) + len(screened.postponed)))
+
+    def _spend(self, page_count: int) -> None:
+        with self._lock:
+            self._pages_left -= page_count
 
     def _add_discovered(self, db: Connection, urls: Sequence[DiscoveredUrl]) -> None:
         if self._state.refusal:
