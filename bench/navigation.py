@@ -37,7 +37,7 @@ MAX_PAGES = 30
 WITHIN = (4, 6, 8, 12, 20, 30)
 CHOICES_TO_FIT = 4  # of each walk
 PAGES_TO_FIT = 300  # of each choice
-RIDGE = 0.3
+RIDGE = 1.0
 
 
 @dataclass

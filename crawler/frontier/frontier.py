@@ -46,8 +46,6 @@ class Scorer(Protocol):
 
     def note_links(self, pages: Sequence[str], links: Sequence[Link]) -> None: ...
 
-    def note_read(self, page: str, text: str) -> None: ...
-
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None: ...
 
     def note_words(
@@ -116,7 +114,6 @@ class Frontier:
         pages, links = self._offer(links, visit.depth + 1, url)
         if self._scorer:
             self._scorer.note_links(pages, links)
-            self._scorer.note_read(self._key(visit.url), document.markdown)
             self._indexes.look_for_listings(links, lambda link: self._preference(self._key(link.url)) > LAST)
 
     def add_failure(self, visit: Visit) -> None:

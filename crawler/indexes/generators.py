@@ -25,6 +25,8 @@ from crawler.indexes import (
 from crawler.indexes.model import IndexFile
 from crawler.urls import folder_url, host_of
 
+MAX_RESOURCES = 500
+
 
 @dataclass(frozen=True, slots=True)
 class Generator:
@@ -40,7 +42,7 @@ class _Page:
         self.url = url
         self.document = document
         self.tag = document.generator.lower()
-        self.resources = [each.partition("?")[0] for each in document.resources]
+        self.resources = [each.partition("?")[0] for each in document.resources[:MAX_RESOURCES]]
 
     def loads(self, pattern: str) -> re.Match[str] | None:
         """The first resource whose path ends so. Its group 1 is the folder before the pattern."""

@@ -7,6 +7,8 @@ from itertools import takewhile
 from crawler.frontier.twins import stem_of
 from crawler.urls import folder_url, host_of, origin_of, page_key
 
+MAX_PREFIX_SEGMENTS = 8
+
 
 def rebaser(urls: Sequence[str], list_url: str, known: Collection[str]) -> Callable[[str], str]:
     """What moves the listed URLs under the list's own folder, if they belong there. It never leaves the host.
@@ -22,7 +24,7 @@ def rebaser(urls: Sequence[str], list_url: str, known: Collection[str]) -> Calla
     columns = zip(*(key.partition("?")[0].split("/") for key in keys), strict=False)
     shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1 and column[0], columns)]
     shared = shared if len(set(keys)) > 1 else keys[0].partition("?")[0].split("/")[:-1]
-    prefixes = ["/".join(shared[:end]) + "/" for end in range(len(shared), 0, -1)]
+    prefixes = ["/".join(shared[:end]) + "/" for end in range(min(len(shared), MAX_PREFIX_SEGMENTS), 0, -1)]
 
     def matches(prefix: str) -> int:
         return sum(stem_of(folder + key[len(prefix) :]) in known for key in keys)

@@ -13,6 +13,8 @@ from crawler.document import Link
 from crawler.indexes.model import Index, IndexFile, WordIndex
 from crawler.indexes.scripts import unquoted
 
+MAX_NAME_CHARS = 255  # each page has a file of this name
+
 
 def read_theme(body: bytes, url: str, folder: str) -> Index:
     """`folder` is the start page's first folder below the root, which may be a locale."""
@@ -60,18 +62,23 @@ def read_hash_map(body: bytes, url: str, known: Collection[str]) -> Index:
         parts = path.removesuffix(".html").split("/")
         for end in range(1, len(parts) + 1):
             spellings["_".join(parts[:end]).lower()] = "/".join(parts[:end])
-    joint = "_" if any("_" in path for path in paths) else "/"
+    names = [name.removesuffix(".md") for name in json.loads(body) if name != "404.md" and "[" not in name]
+    names = [name for name in names if len(name) <= MAX_NAME_CHARS]
+    # Below the known folders, an underscore is a slash if it starts several names, or is the first.
+    starts = Counter(name[:end] for name in names for end, letter in enumerate(name) if letter == "_")
     links = []
-    for name in json.loads(body):
-        path = _spell(name.removesuffix(".md"), spellings, joint)
+    for name in names:
+        path = _spell(name, spellings, starts)
         is_folder = path.rpartition("/")[2] == "index"
-        if path != "404" and "[" not in path:
-            links.append(Link(root + quote(path.removesuffix("index") if is_folder else path + suffix)))
+        links.append(Link(root + quote(path.removesuffix("index") if is_folder else path + suffix)))
     return Index(links)
 
 
-def _spell(name: str, spellings: dict[str, str], joint: str) -> str:
-    words = name.split("_")
-    end = next((end for end in range(len(words), 0, -1) if "_".join(words[:end]) in spellings), 0)
-    rest = joint.join(words[end:]).replace("_index", "/index")
-    return "/".join(filter(None, [spellings.get("_".join(words[:end])), rest]))
+def _spell(name: str, spellings: dict[str, str], starts: Counter[str]) -> str:
+    path = start = ""
+    for word in name.split("_"):
+        is_folder = start in spellings or starts[start] > 1 or word == "index" or path.count("/") == 0
+        path += ("/" if is_folder else "_") + word if path else word
+        start += f"_{word}" if start else word
+        path = spellings.get(start, path)
+    return path

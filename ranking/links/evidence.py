@@ -13,8 +13,6 @@ from ranking.text.bm25 import K1, B, idf
 from ranking.text.terms import goal_terms, terms
 
 MAX_TERMS = 32  # of each query; memory grows with links times terms
-EMPTY_PAGE_CHARS = 300  # added to every size, so that tiny pages count as alike
-SAMPLE_CHARS = 5000  # of a page that was read
 THEME_LINKS = 200  # fewer show the theme of a page rather than that of a site
 SHARPNESS = 16  # of the soft maximum over a page's links
 
@@ -50,7 +48,6 @@ class PageEvidence:
                 ("in_links", bool, (width,)),
                 ("in_text", np.float32, (width,)),
                 ("text_words", np.float32),
-                ("in_menu", bool),
                 ("folder", np.intp),
                 ("is_symbol", bool),
                 ("link_meaning", np.float32, (len(queries),)),
@@ -61,8 +58,6 @@ class PageEvidence:
         self._link_rows = np.zeros(0, np.intp)
         self._link_terms = np.zeros((0, width), bool)
         self._folders: dict[str, int] = {}
-        self._read_sizes: dict[int, float] = {}  # by row
-        self._read_with_term = np.zeros(width)
 
     def note_links(self, pages: Sequence[str], texts: Sequence[str]) -> None:
         # A menu that is on every page counts once.
@@ -81,10 +76,6 @@ class PageEvidence:
         nearness = vectors @ unit_rows(self._targets - self._targets @ theme.T * theme).T
         np.add.at(self._pages["link_meaning"], rows, np.exp(SHARPNESS * nearness))
 
-    def note_menu(self, pages: Sequence[str]) -> None:
-        rows = self._rows_of(pages)
-        self._pages["in_menu"][rows] = True
-
     def note_texts(self, pages: Sequence[str], texts: Sequence[str]) -> None:
         """Each text is one section of its page."""
         rows = self._rows_of(pages)
@@ -97,22 +88,13 @@ class PageEvidence:
         for column, word in enumerate(self._words):
             self._pages["in_text"][rows[list(find(word))], column] = 1
 
-    def note_read(self, page: str, text: str) -> None:
-        self._read_sizes[int(self._rows_of([page])[0])] = np.log(len(text) + EMPTY_PAGE_CHARS)
-        self._read_with_term += self.counter.count([text[:SAMPLE_CHARS]])[0] > 0
-
     def matches(self) -> dict[str, Vectors]:
         """For each kind of match, a row for each query and a column for each page."""
         pages = self._pages
         anywhere = pages["in_url"] | pages["in_links"] | (pages["in_text"] > 0)
         among_pages = [idf(int(count), len(pages)) for count in anywhere.sum(axis=0)]
         among_links = [idf(int(count), len(self._noted)) for count in self._link_terms.sum(axis=0)]
-        # Few links name the product, but most pages do. Without their text, only the read pages show that.
-        among_read = 1 - self._read_with_term / (len(self._read_sizes) + 1)
-        rarity = np.sqrt(
-            np.multiply(among_pages, among_links) * (1 if pages["in_text"].any() else among_read)
-        )
-        weights = unit_rows(rarity * self._salience).T
+        weights = unit_rows(np.sqrt(np.multiply(among_pages, among_links)) * self._salience).T
         in_url = pages["in_url"] @ weights
         best_link = in_url.copy()
         with_url = self._link_terms | pages["in_url"][self._link_rows]
@@ -127,26 +109,11 @@ class PageEvidence:
         }
         return {name: values.T for name, values in columns.items()}
 
-    def traits(self) -> dict[str, Vectors]:
-        """What is known of each page whatever the query."""
-        pages = self._pages
-        folders = pages["folder"]
-        among_symbols = (np.bincount(folders, pages["is_symbol"]) / np.bincount(folders))[folders]
-        sizes, has_text = np.log1p(pages["text_words"]), pages["text_words"] > 0
-        return {
-            "in_menu": pages["in_menu"],
-            "size": has_text * (sizes - sizes.sum() / max(has_text.sum(), 1)),
-            "symbol": (pages["is_symbol"] + among_symbols) / 2,  # it and its neighbours are named in code
-            "folder_size": self._folder_sizes(),
-        }
-
-    def _folder_sizes(self) -> Vectors:
-        """How much longer than the others the read pages of each page's folder were: stubs answer little."""
-        folders, count = self._pages["folder"][list(self._read_sizes)], len(self._folders)
-        sizes = np.array(list(self._read_sizes.values()))
-        above = np.bincount(folders, sizes - sizes.sum() / max(len(sizes), 1), count)
-        means = above / (np.bincount(folders, minlength=count) + 1)
-        return np.array(means[self._pages["folder"]], np.float32)
+    def symbols(self) -> Vectors:
+        """From 0 to 1: whether a page and its folder's others are named after classes or functions."""
+        folders, is_symbol = self._pages["folder"], self._pages["is_symbol"]
+        shares = np.bincount(folders, is_symbol) / np.bincount(folders)
+        return np.array((is_symbol + shares[folders]) / 2, np.float32)
 
     def _rows_of(self, pages: Sequence[str]) -> NDArray[np.intp]:
         if new := [page for page in dict.fromkeys(pages) if page not in self.rows]:

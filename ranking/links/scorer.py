@@ -38,8 +38,6 @@ class Link(Protocol):
     def text(self) -> str: ...
     @property
     def context(self) -> str: ...
-    @property
-    def in_content(self) -> bool: ...
 
 
 class LinkScorer:
@@ -81,12 +79,6 @@ class LinkScorer:
             link.context if link.text in link.context else f"{link.text} {link.context}" for link in links
         ]
         self._evidence.note_links(pages, texts)
-        self._evidence.note_menu(
-            [page for page, link in zip(pages, links, strict=True) if not link.in_content]
-        )
-
-    def note_read(self, page: str, text: str) -> None:
-        self._evidence.note_read(page, text)
 
     def note_sections(self, pages: Sequence[str], sections: Sequence[Link]) -> None:
         """A section's text is its heading, and its context is all that stands under that."""
@@ -107,15 +99,12 @@ class LinkScorer:
 
     def evidence(self) -> dict[str, Vectors]:
         """For each weight, a row for each part of the goal and a column for each page."""
-        count, matches, traits = len(self._parts), self._evidence.matches(), self._evidence.traits()
+        count, matches = len(self._parts), self._evidence.matches()
         found = {name: values[:count] for name, values in matches.items()}
         if self._has_hints:
             found |= {f"hint_{name}": values[count:] for name, values in matches.items()}
-        shape = found["text"].shape
-        found |= {
-            name: np.broadcast_to(values, shape) for name, values in (traits | self._kinds_of_pages()).items()
-        }
-        return found
+        kinds = {"symbol": self._evidence.symbols(), **self._kinds_of_pages()}
+        return found | {name: np.broadcast_to(values, found["text"].shape) for name, values in kinds.items()}
 
     def _kinds_of_pages(self) -> dict[str, Vectors]:
         new = [page.lower() for page in islice(self._evidence.rows, len(self._page_kinds), None)]

@@ -1,5 +1,7 @@
 """The ways in which today's sites address their pages, through the real spiders and store."""
 
+import socket
+
 from tests.support.manual import ANSWER, GOAL, trash_page
 from tests.support.site import Reply, html, redirect
 
@@ -93,14 +95,24 @@ def test_hash_routes_are_read_from_their_files(client, site):
     assert paths(client, site) == ["/", "/guide/limits.md", "/guide/ports.md"]
 
 
-def test_a_home_page_s_documentation_on_another_host_is_read_and_named(make_client, site):
-    docs = site.url("/docs/").replace("127.0.0.1", "localhost")
+def test_a_home_page_s_documentation_on_a_sibling_host_is_read_and_named(make_client, site, monkeypatch):
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(
+        socket,
+        "getaddrinfo",
+        lambda host, *rest, **more: resolve(host and host.removeprefix("docs."), *rest, **more),
+    )
+    host = site.host.replace("127.0.0.1", "localhost")
+    home, docs = f"http://{host}/", f"http://docs.{host}/manual/"
     site.pages = {
         "/": html("Larder", "", {docs: "Docs"}),
-        "/docs/": html("Manual", "", {"trash.html": "Deleted snapshots"}),
-        "/docs/trash.html": trash_page(),
+        "/manual/": html("Manual", ""),
+        "/manual/sitemap.xml": f"{docs}trash.html",
+        "/manual/trash.html": trash_page(),
     }
-    client = make_client(allow_private=site.host.replace("127.0.0.1", "localhost"))
-    result = client.crawl(site.url(), GOAL, no_store=True)
-    assert result.passages[0].url.startswith(docs)
+    client = make_client(allow_private=f"docs.{host}")
+    result = client.crawl(home, GOAL, no_store=True)
+    assert result.passages[0].url.startswith(f"{docs}trash.html")
     assert f"another host, at {docs}" in result.text()
+    assert client.index(home, name="larder").stats.docs_url == docs
+    assert {page.url for page in client.export("larder")} == {home, docs, f"{docs}trash.html"}
