@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
-from store.remote_tables import decisions
 from store.rows import among
+from store.tables import decisions
 
 
 def load(db: Connection, keys: Sequence[str]) -> dict[str, float]:

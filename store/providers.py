@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, case, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from store.remote_tables import providers, searches
 from store.rows import Record
+from store.tables import providers, searches
 
 KEEP_SEARCHES = timedelta(hours=1)
 

@@ -5,16 +5,17 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from store.providers import KEEP_SEARCHES
-from store.remote_tables import decisions, searches
 from store.rows import among, starts_with
 from store.search import catalog
 from store.tables import (
+    decisions,
     files,
     hosts,
     jobs,
     page_changes,
     pages,
     passages,
+    searches,
     site_pages,
     sites,
     staged_pages,

@@ -129,7 +129,7 @@ def change(db: Connection, ids: Sequence[int], **columns: Any) -> None:
     db.execute(update(visits).where(among(visits.c.id, ids)).values(columns))
 
 
-def having(
+def in_states(
     db: Connection,
     job_id: str,
     states: Collection[str] | None = None,

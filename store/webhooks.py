@@ -9,9 +9,8 @@ from sqlalchemy import Connection, Text, cast, delete, func, literal, select, up
 from sqlalchemy.dialects.postgresql import insert
 
 from store import visits as visit_rows
-from store.remote_tables import deliveries, webhooks
 from store.rows import Record, among
-from store.tables import visits
+from store.tables import deliveries, visits, webhooks
 
 _IS_PENDING = deliveries.c.next_attempt_at.is_not(None)
 _IS_STANDING = webhooks.c.job_id.is_(None)

@@ -139,14 +139,14 @@ class JobClient:
         """A job's crawl path: each URL, the page that led to it, and what became of it."""
         with self._context.database.connect() as db:
             return list(
-                map(steps.step_from, visits.having(db, lifecycle.get(db, id).id, states, limit, offset))
+                map(steps.step_from, visits.in_states(db, lifecycle.get(db, id).id, states, limit, offset))
             )
 
     @explained
     def pages(self, id: str, *, limit: int = 100, offset: int = 0) -> list[StoredPage]:
         """The whole pages that a job read, as they were then."""
         with self._context.database.connect() as db:
-            read = visits.having(db, lifecycle.get(db, id).id, visits.READ, limit, offset)
+            read = visits.in_states(db, lifecycle.get(db, id).id, visits.READ, limit, offset)
             rows = pages.read_versions(db, [visit.version_id for visit in read], with_links=True)
         return [snapshots.exported(rows[visit.version_id]) for visit in read if visit.version_id in rows]
 

@@ -6,12 +6,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from crawler.options import PackageSource
 from goalcrawl._server.limits import MAX_URLS, MAX_WAIT_S
-from workers.models.requests import Age, Depth, Globs, GoalText, Line, Seconds, Short, Url, _several
+from workers.models.fields import Age, Depth, Globs, GoalText, Line, Seconds, Short, Url, one_or_many
 
 Wait = Annotated[float, Field(ge=0, le=MAX_WAIT_S, description="Seconds to wait for the job to finish")]
 Count = Annotated[int, Field(ge=1, le=10_000_000)]
-Lines = Annotated[tuple[Line, ...], Field(max_length=MAX_URLS), BeforeValidator(_several)]
-SomeLines = Annotated[tuple[Line, ...], Field(min_length=1, max_length=MAX_URLS), BeforeValidator(_several)]
+Lines = Annotated[tuple[Line, ...], Field(max_length=MAX_URLS), BeforeValidator(one_or_many)]
+SomeLines = Annotated[
+    tuple[Line, ...], Field(min_length=1, max_length=MAX_URLS), BeforeValidator(one_or_many)
+]
 
 
 class Body(BaseModel):

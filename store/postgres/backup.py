@@ -15,7 +15,7 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 from sqlalchemy import Connection, func, select, text
 
-from store import remote_tables, tasks  # noqa: F401 (it adds to `metadata`)
+from store import tasks
 from store.database import Database, revision_of
 from store.errors import StoreError
 from store.postgres.embedded import MAJOR_VERSION

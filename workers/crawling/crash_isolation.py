@@ -13,7 +13,7 @@ def try_each_page(task: TaskContext, work: Callable[[PageSnapshot], object]) -> 
         return
     database = task.context.database
     with database.connect() as db:
-        suspects = visits.having(db, task.row.subject, ["stored"])
+        suspects = visits.in_states(db, task.row.subject, ["stored"])
     for visit in suspects:
         task.check()
         with database.begin() as db:

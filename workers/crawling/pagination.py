@@ -12,7 +12,7 @@ from workers.models.results import Page, Passage, Problem, Result, Section, Wind
 from workers.models.text_form import outline_line, page_block, plural
 from workers.pages import sections
 from workers.pages.locate import locate
-from workers.pages.sections import Span, place_of
+from workers.pages.sections import Span, passage_index
 from workers.pages.snapshots import PageSnapshot
 from workers.pages.steps import visit_key
 
@@ -136,8 +136,11 @@ def _around(part: PagePart, max_tokens: int, count: CountTokens) -> Span:
     if not (part.centre and max_tokens):
         return part.span
     document = part.snapshot.document
-    lowest, highest = place_of(document, part.span[0]), place_of(document, part.span[1] - 1)
-    first, last = place_of(document, part.centre[0]), min(place_of(document, part.centre[1] - 1), highest)
+    lowest, highest = passage_index(document, part.span[0]), passage_index(document, part.span[1] - 1)
+    first, last = (
+        passage_index(document, part.centre[0]),
+        min(passage_index(document, part.centre[1] - 1), highest),
+    )
 
     def span_of(first: int, last: int) -> Span:
         return document.passages[first].start, document.passages[last].end
@@ -175,7 +178,7 @@ def _cut(part: PagePart, span: Span) -> Page:
     if part.section:
         window.section_start, window.section_end = part.section
     if start < end and document.passages:
-        touched = document.passages[place_of(document, start) : place_of(document, end - 1) + 1]
+        touched = document.passages[passage_index(document, start) : passage_index(document, end - 1) + 1]
         window.prefix, window.suffix = touched[0].prefix, touched[-1].suffix
         window.addresses_ai = any(passage.addresses_ai for passage in touched)
     return part.snapshot.cited.model_copy(update={"markdown": document.markdown[start:end], "window": window})

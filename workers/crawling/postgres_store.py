@@ -30,7 +30,7 @@ class VisitStore:
         if not self._task.row.crashes:
             return {}
         with self._context.database.connect() as db:
-            earlier = visits.having(db, self._job_id, ["open", "failed"])
+            earlier = visits.in_states(db, self._job_id, ["open", "failed"])
         return {
             steps.visit_of(row): row.attempts if row.state == "open" else Crashed.AFTER_ATTEMPTS
             for row in earlier

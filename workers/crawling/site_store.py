@@ -64,7 +64,7 @@ class PostgresSiteStore(VisitStore):
     def crashes(self) -> Mapping[Visit, int]:
         """Visits that failed are not taken again, so only the open ones matter."""
         with self._context.database.connect() as db:
-            return {steps.visit_of(row): row.attempts for row in visits.having(db, self._job_id, ["open"])}
+            return {steps.visit_of(row): row.attempts for row in visits.in_states(db, self._job_id, ["open"])}
 
     def take(self, count: int) -> list[Visit]:
         with self._context.database.begin() as db:

@@ -209,7 +209,9 @@ def unknown_passage(id: str) -> NotFound:
 
 def snapshots(db: Connection, job_id: str, stored_before: datetime | None = None) -> list[PageSnapshot]:
     """The pages that a job read, as they were then."""
-    read = {visit.version_id: visit for visit in visits.having(db, job_id, visits.READ) if visit.version_id}
+    read = {
+        visit.version_id: visit for visit in visits.in_states(db, job_id, visits.READ) if visit.version_id
+    }
     if stored_before:
         read = {id: read[id] for id in pages.stored_before(db, read, stored_before)}
     return snapshots_of(db, read)

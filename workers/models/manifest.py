@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workers.models.durations import next_run
 from workers.models.errors import BadRequest
-from workers.models.requests import CrawlRequest, IndexRequest, Short
+from workers.models.fields import Short
+from workers.models.requests import CrawlRequest, IndexRequest
 from workers.models.result_data import Model
 
 MAX_TAGS = 50

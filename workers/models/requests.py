@@ -1,15 +1,13 @@
 """What can be asked for. Every front end builds these, so all share one set of options and limits."""
 
 import hashlib
-import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from operator import not_
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
-    AfterValidator,
     AliasChoices,
     BaseModel,
     BeforeValidator,
@@ -21,126 +19,38 @@ from pydantic import (
 )
 
 from crawler.document import Format
-from crawler.errors import CrawlError
-from crawler.frontier.scope import Patterns
-from crawler.options import PackageSource
-from crawler.search.hits import MAX_HITS, MAX_QUERY_CHARS, Query, Recency
-from crawler.sources.addresses import typed_source
-from crawler.urls import host_of, page_key, route_key, typed_address, typed_url
+from crawler.search.hits import MAX_HITS, Query, Recency
+from crawler.urls import route_key
 from ranking.passages import Goal
 from ranking.text.goals import MAX_PARTS
-from workers.models.durations import LONGEST, seconds_of
-from workers.models.errors import BadRequest, translated
-from workers.models.results import Provider
+from workers.models.errors import BadRequest
+from workers.models.fields import (
+    PROVIDERS,
+    Age,
+    Budget,
+    Depth,
+    Domains,
+    Globs,
+    GoalText,
+    Line,
+    Providers,
+    QueryText,
+    Seconds,
+    Selector,
+    Short,
+    SiteText,
+    Source,
+    Url,
+    Urls,
+    one_or_many,
+    printable,
+)
 
-T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
 
-MIN_TOKENS = 100
-MAX_TOKENS = 1_000_000
-MAX_URLS = 1000
 MAX_SITES = 2000
 MAX_PAGES = 1000
 MAX_QUESTIONS = 12
-PROVIDERS: tuple[Provider, ...] = ("searxng", "tavily")
-
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def _ours(check: Callable[[Any], T]) -> Callable[[Any], T]:
-    def checked(value: Any) -> T:
-        with translated():
-            return check(value)
-
-    return checked
-
-
-def _printable(text: Any) -> Any:
-    return " ".join(_UNPRINTABLE.sub(" ", text).split()) if isinstance(text, str) else text
-
-
-def _goal(text: str) -> str:
-    if not text:
-        raise BadRequest(
-            "bad_goal", "The goal is empty. Say what you want to know, as a question or keywords."
-        )
-    return text
-
-
-def _budget(tokens: int) -> int:
-    if 0 < tokens < MIN_TOKENS:
-        raise BadRequest(
-            "bad_budget", f"A source alone takes dozens of tokens. Allow {MIN_TOKENS}, or 0 for all."
-        )
-    return tokens
-
-
-def _urls(texts: tuple[str, ...]) -> tuple[str, ...]:
-    """Each page or section once. One bad URL among others is kept, to be reported beside their results."""
-    urls: dict[tuple[str, str], str] = {}
-    for text in texts:
-        try:
-            url = typed_address(text)
-        except CrawlError:
-            if len(texts) == 1 or "@" in text:  # it may hold a password, which must not be stored
-                raise
-            url = text
-        urls.setdefault((page_key(url) or url, url.partition("#")[2]), url)
-    return tuple(urls.values())
-
-
-def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    Patterns(patterns)
-    return patterns
-
-
-def _selector(select: str) -> str:
-    from crawler.readers import check_selector
-
-    check_selector(select)
-    return select
-
-
-def _domain(text: str) -> str:
-    return host_of(typed_url(text.removeprefix("*").removeprefix(".")))
-
-
-def _site(text: str) -> str:
-    """A relative path is resolved at once, since a worker runs in another folder."""
-    return (text.startswith((".", "~")) and typed_source(text)) or text
-
-
-def _several(value: Any) -> Any:
-    return (value,) if isinstance(value, str) else value
-
-
-Line = Annotated[str, BeforeValidator(_printable), Field(max_length=2000)]
-Short = Annotated[str, BeforeValidator(_printable), Field(min_length=1, max_length=200)]
-Url = Annotated[Line, AfterValidator(_ours(typed_address))]
-SiteText = Annotated[Line, AfterValidator(_ours(_site))]
-GoalText = Annotated[Line, AfterValidator(_goal), Field(description="What you want to know")]
-Age = Annotated[
-    float,
-    Field(ge=0, le=LONGEST.total_seconds(), description="How old a stored page may be: seconds, or as '1h'"),
-    BeforeValidator(seconds_of, json_schema_input_type=float | str),
-]
-Globs = Annotated[
-    tuple[Short, ...], Field(max_length=20), BeforeValidator(_several), AfterValidator(_ours(_patterns))
-]
-QueryText = Annotated[
-    str, Field(max_length=MAX_QUERY_CHARS), BeforeValidator(_printable), AfterValidator(_goal)
-]
-Domains = Annotated[
-    tuple[Annotated[Short, AfterValidator(_ours(_domain))], ...],
-    Field(max_length=20),
-    BeforeValidator(_several),
-]
-Providers = Annotated[tuple[Provider, ...], Field(max_length=len(PROVIDERS)), BeforeValidator(_several)]
-Source = Annotated[
-    PackageSource | None, Field(exclude_if=not_, description="Where to read a package's documentation")
-]
-Depth = Annotated[int, Field(ge=0, le=1000)]
-Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
 class _Request(BaseModel):
@@ -155,9 +65,9 @@ class _Request(BaseModel):
 
 class _Ranked(_Request):
     goal: GoalText | None = None
-    keywords: Annotated[tuple[Short, ...], Field(max_length=50), BeforeValidator(_several)] = ()
+    keywords: Annotated[tuple[Short, ...], Field(max_length=50), BeforeValidator(one_or_many)] = ()
     precise: bool = False
-    max_tokens: Annotated[int, Field(ge=0, le=MAX_TOKENS), AfterValidator(_budget)] = 2000
+    max_tokens: Budget = 2000
 
     @property
     def ranking_goal(self) -> Goal | None:
@@ -171,7 +81,7 @@ class _Hinted(_Ranked):
         exclude_if=not_,
         description="Your guess at the answer, in a sentence as the site might word it. Only a search aid",
     )
-    questions: Annotated[tuple[GoalText, ...], Field(max_length=MAX_PARTS), BeforeValidator(_several)] = (
+    questions: Annotated[tuple[GoalText, ...], Field(max_length=MAX_PARTS), BeforeValidator(one_or_many)] = (
         Field(
             (), exclude_if=not_, description="If the goal asks several things: each as a question of its own"
         )
@@ -239,12 +149,10 @@ class LinksRequest(_Live):
 
 class FetchRequest(_Hinted, _Scored):
     kind: Literal["fetch"] = "fetch"
-    urls: Annotated[
-        tuple[Line, ...], Field(max_length=MAX_URLS), BeforeValidator(_several), AfterValidator(_ours(_urls))
-    ] = ()
+    urls: Urls = ()
     offset: Annotated[int, Field(ge=0, le=2**31)] = 0
     format: Format = "markdown"
-    select: Annotated[Line, AfterValidator(_ours(_selector))] | None = None
+    select: Selector | None = None
     around: Short | None = None  # a passage's or a section's id, in place of URLs
     keep_html: bool = False
     outline: bool = Field(False, exclude_if=not_, description="List the headings in place of the text")
@@ -264,7 +172,7 @@ class FetchRequest(_Hinted, _Scored):
 class QueryRequest(_Hinted):
     kind: Literal["query"] = "query"
     goal: GoalText = ""
-    sites: Annotated[tuple[SiteText, ...], Field(max_length=MAX_SITES), BeforeValidator(_several)] = ()
+    sites: Annotated[tuple[SiteText, ...], Field(max_length=MAX_SITES), BeforeValidator(one_or_many)] = ()
 
 
 class IndexRequest(_Request):
@@ -302,10 +210,10 @@ class ResearchRequest(_Live):
     kind: Literal["research"] = "research"
     goal: GoalText = Field(validation_alias=AliasChoices("topic", "goal"))
     questions: Annotated[
-        tuple[QueryText, ...], Field(max_length=MAX_QUESTIONS), BeforeValidator(_several)
+        tuple[QueryText, ...], Field(max_length=MAX_QUESTIONS), BeforeValidator(one_or_many)
     ] = ()
-    sites: Annotated[tuple[SiteText, ...], Field(max_length=10), BeforeValidator(_several)] = ()
-    max_tokens: Annotated[int, Field(ge=0, le=MAX_TOKENS), AfterValidator(_budget)] = 4000
+    sites: Annotated[tuple[SiteText, ...], Field(max_length=10), BeforeValidator(one_or_many)] = ()
+    max_tokens: Budget = 4000
     max_pages: Annotated[int, Field(ge=1, le=1000)] = 15  # for each crawl
     max_seconds: Seconds = 120  # for finding the evidence
     providers: Providers = PROVIDERS
@@ -348,5 +256,5 @@ def goal_key(goal: str | None) -> str | None:
     """Case, spacing and a closing question mark do not make another goal."""
     if goal is None:
         return None
-    plain = _printable(unicodedata.normalize("NFKC", goal)).casefold().rstrip("?.。 ")
+    plain = printable(unicodedata.normalize("NFKC", goal)).casefold().rstrip("?.。 ")
     return hashlib.sha256(plain.encode()).hexdigest()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from workers.models.requests import Line, Short
+from workers.models.fields import Line, Short
 from workers.models.result_data import Model, Occasional
 
 Role = Literal["operator", "agent"]

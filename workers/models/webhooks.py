@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from workers.models.requests import Url
+from workers.models.fields import Url
 from workers.models.results import Model
 
 Event = Literal[

@@ -51,12 +51,12 @@ def find_anchor(fragment: str, document: Document) -> Span | None:
     if not (alike and document.passages):
         return None
     _, offset = min(alike, key=lambda anchor: anchor[0] != wanted)
-    return document.passages[place_of(document, offset)].start, section_at(document, offset)[1]
+    return document.passages[passage_index(document, offset)].start, section_at(document, offset)[1]
 
 
 def section_at(document: Document, offset: int) -> Span:
     """The section that holds an offset, with its subsections."""
-    passages, first = document.passages, place_of(document, offset)
+    passages, first = document.passages, passage_index(document, offset)
     path, last = passages[first].heading_path, first
 
     def is_inside(index: int) -> bool:
@@ -78,7 +78,7 @@ def heading_indexes(document: Document) -> Iterator[int]:
     return (index for index in range(len(document.passages)) if _opens_section(document, index))
 
 
-def place_of(document: Document, offset: int) -> int:
+def passage_index(document: Document, offset: int) -> int:
     return bisect_right(document.passages, offset, key=lambda passage: passage.start) - 1
 
 

@@ -4,7 +4,8 @@ from crawler.search.hits import Hit
 from ranking.passages import Candidate, Goal
 from ranking.ranker import Ranker
 from workers.jobs.state import Found
-from workers.models.requests import MIN_TOKENS, FetchRequest, SearchRequest
+from workers.models.fields import MIN_TOKENS
+from workers.models.requests import FetchRequest, SearchRequest
 from workers.models.results import Link, Problem, Result, Stats
 from workers.pages import budget
 

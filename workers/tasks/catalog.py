@@ -28,7 +28,7 @@ def catalog_pages(task: TaskContext, job_id: str) -> None:
     try_each_page(task, entry_of)
     with database.connect() as db:
         visits.skip_cataloguing(db, job.id)
-        batch = visits.having(db, job.id, ["stored"], limit=BATCH)
+        batch = visits.in_states(db, job.id, ["stored"], limit=BATCH)
     if batch:
         catalogue(database, [visit.version_id for visit in batch])
         with task.transaction() as transaction:

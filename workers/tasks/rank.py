@@ -48,7 +48,7 @@ def rank_pages(task: TaskContext, job_id: str) -> None:
         cached = _cache.pop(job.id, None)
     cached = cached or _begin(task, job, request)
     with task.context.database.connect() as db:
-        read = visits.having(db, job.id, visits.READ)
+        read = visits.in_states(db, job.id, visits.READ)
     for window in range(len(cached.job_ranker.verdicts) + 1, job.windows + 1):
         task.check()
         _rank_window(task, job, cached, [visit for visit in read if visit.window <= window])

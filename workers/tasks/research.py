@@ -8,7 +8,8 @@ from workers.context import TaskContext
 from workers.jobs.lifecycle import finish
 from workers.jobs.state import JobState
 from workers.models.errors import BadRequest, GoalcrawlError
-from workers.models.requests import MIN_TOKENS, ResearchRequest
+from workers.models.fields import MIN_TOKENS
+from workers.models.requests import ResearchRequest
 from workers.models.results import Problem, Report, Result
 from workers.models.text_form import plural
 from workers.research import questions, report

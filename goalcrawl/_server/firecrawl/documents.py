@@ -21,7 +21,7 @@ def status(context: AppContext, job_id: str, formats: Collection[str], skip: int
     """The job with its documents from `skip` on, and where those go on."""
     with context.database.connect() as db:
         job, tally = lifecycle.get(db, job_id), visits.counts(db, job_id)
-        read = visits.having(db, job_id, visits.READ, MAX_DOCUMENTS, skip)
+        read = visits.in_states(db, job_id, visits.READ, MAX_DOCUMENTS, skip)
         rows = pages.read_versions(db, [visit.version_id for visit in read], with_links="links" in formats)
     documents, room = [], MAX_CHARACTERS
     for visit in read:

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from workers.models.durations import LONGEST
 from workers.models.errors import BadRequest
-from workers.models.requests import MAX_URLS, GoalText, Line, Short, Url
+from workers.models.fields import MAX_URLS, GoalText, Line, Short, Url
 
 PAGE_FORMATS = ("markdown", "links", "html", "rawHtml")
 

@@ -11,7 +11,8 @@ from goalcrawl._server.firecrawl.documents import Json
 from goalcrawl._server.firecrawl.routes import RANKING_S, faults_in, finished
 from goalcrawl._server.firecrawl.schemas import Body, Format, Patterns, ScrapeOptions, as_object, unsupported
 from goalcrawl._server.http.dependencies import TheService
-from workers.models.requests import FetchRequest, Line, SearchRequest, Short, checked
+from workers.models.fields import Line, Short
+from workers.models.requests import FetchRequest, SearchRequest, checked
 
 router = APIRouter(prefix="/v2", tags=["Firecrawl"])
 

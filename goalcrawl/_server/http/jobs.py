@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from goalcrawl._server.http.dependencies import Limit, Offset, Paged, TheRole, TheService, Wait, link_to
-from workers.models.requests import GoalText, Line
+from workers.models.fields import GoalText, Line
 from workers.models.results import JobSummary, Result, Status, Step, StoredPage
 
 router = APIRouter(prefix="/v1", tags=["Poll"])

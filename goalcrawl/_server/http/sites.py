@@ -11,7 +11,7 @@ from goalcrawl._server.http.dependencies import OPERATOR_ONLY, Paged, TheService
 from goalcrawl._server.schemas import Forgetting, Indexing, Scheduling
 from goalcrawl._server.service import AsyncService
 from store import pages, tables
-from workers.models.requests import Line
+from workers.models.fields import Line
 from workers.models.results import Forgotten, Result, Site, StoredPage
 from workers.pages import snapshots
 from workers.pages.site_filter import resolve

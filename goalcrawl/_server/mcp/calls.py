@@ -11,11 +11,10 @@ from goalcrawl._server.auth import Role, require_operator
 from goalcrawl._server.mcp.tools import MAX_TOKENS
 from goalcrawl._server.schemas import Body, ChangesWanted, Indexing, Lines, Verifying, Wait, Watching
 from goalcrawl._server.service import AsyncService
+from workers.models.fields import GoalText, Line
 from workers.models.requests import (
     CrawlRequest,
     FetchRequest,
-    GoalText,
-    Line,
     LinksRequest,
     MapRequest,
     QueryRequest,

@@ -82,7 +82,7 @@ def section(service: AsyncService, result: Result, id: str) -> SectionText:
     key = page_key(cited.url)
     sha256 = next((page.sha256 for page in result.pages if page_key(page.url) == key), None)
     with service.context.database.connect() as db:
-        read = pages.hashes(db, [visit.version_id for visit in visits.having(db, result.id, visits.READ)])
+        read = pages.hashes(db, [visit.version_id for visit in visits.in_states(db, result.id, visits.READ)])
         as_read = pages.read_versions(db, [id for id, digest in read.items() if id and digest == sha256])
         row = next(iter(as_read.values()), None) or pages.current_version(db, key)
     document = document_of(row) if row else None
@@ -90,9 +90,9 @@ def section(service: AsyncService, result: Result, id: str) -> SectionText:
     if not (document and span):
         raise NotFound("passage_gone", f"That section of {cited.url} is no longer stored. Ask again.")
     start, end = sections.section_at(document, span[0])
-    first = document.passages[sections.place_of(document, max(start, span[0] - CONTEXT_CHARS))]
+    first = document.passages[sections.passage_index(document, max(start, span[0] - CONTEXT_CHARS))]
     last_offset = max(min(end, span[1] + CONTEXT_CHARS), span[1]) - 1
-    last = document.passages[sections.place_of(document, last_offset)]
+    last = document.passages[sections.passage_index(document, last_offset)]
 
     def lines_to(offset: int) -> int:
         return whole_text(first.prefix, f"{document.markdown[first.start : offset]}.", "").count("\n")

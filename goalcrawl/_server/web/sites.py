@@ -13,7 +13,8 @@ from goalcrawl._server.web import reads
 from goalcrawl._server.web.forms import Field, schedule_of
 from goalcrawl._server.web.views import redirect, show, site_url
 from workers.models.errors import BadRequest, GoalcrawlError
-from workers.models.requests import Line, checked
+from workers.models.fields import Line
+from workers.models.requests import checked
 from workers.models.results import Site, SiteState
 
 router = APIRouter(prefix="/sites")

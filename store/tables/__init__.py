@@ -1,0 +1,52 @@
+"""The schema. A change here needs a migration, and `REVISION` names the newest."""
+
+from store.tables.columns import metadata
+from store.tables.content import (
+    aliases,
+    files,
+    page_changes,
+    pages,
+    site_pages,
+    sites,
+    staged_pages,
+    versions,
+)
+from store.tables.history import changes, citations, jobs, visits, watches
+from store.tables.operations import host_slots, hosts, tasks, tokens, workers
+from store.tables.search_index import SAMPLES, passages, postings, sketches, vectors
+from store.tables.services import decisions, deliveries, providers, searches, webhooks
+
+REVISION = "0012"
+
+__all__ = [
+    "REVISION",
+    "SAMPLES",
+    "aliases",
+    "changes",
+    "citations",
+    "decisions",
+    "deliveries",
+    "files",
+    "host_slots",
+    "hosts",
+    "jobs",
+    "metadata",
+    "page_changes",
+    "pages",
+    "passages",
+    "postings",
+    "providers",
+    "searches",
+    "site_pages",
+    "sites",
+    "sketches",
+    "staged_pages",
+    "tasks",
+    "tokens",
+    "vectors",
+    "versions",
+    "visits",
+    "watches",
+    "webhooks",
+    "workers",
+]
