@@ -3,15 +3,15 @@
 index       the Python docs until searchable, beside Crawl4AI; then a re-crawl
 growth      the jdk site against the postgres site
 vectors     one worker against onnxruntime's fp32 MiniLM, and two workers against one
-retrieval   a query before reranking, at 10,000 and at 100,000 passages
+retrieval   a query before reranking, at 10,000 and at 1,000,000 passages; recall, disk and memory
 recovery    from kill -9 of the worker until its crawl goes on
 """
 
 import argparse
 import json
 import os
+import random
 import resource
-import statistics
 import subprocess
 import sys
 import time
@@ -26,7 +26,7 @@ import numpy as np
 from sqlalchemy import func, select
 
 import goalcrawl
-from bench import baselines, sites
+from bench import baselines, large_store, retrieval_costs, sites
 from bench.questions import read_questions
 from bench.stores import empty_home, postgres_cpu_s
 from ranking.passages import Goal
@@ -34,13 +34,12 @@ from store import sites as stored_sites
 from store import tables, tasks
 from store.search import catalog
 from workers.queue.outbox import Transaction
-from workers.retrieval.query import retrieve
 
 NO_VECTORS = {"embedder": "", "multilingual_embedder": ""}
 
 
 @dataclass(frozen=True)
-class TaskContext:
+class Run:
     pages: int
     downloads: int
     megabytes: float
@@ -85,21 +84,15 @@ def vectors(args: argparse.Namespace) -> None:
 
 
 def retrieval(args: argparse.Namespace) -> None:
-    questions = read_questions()
-    goals = [Goal(question.question) for question in questions if question.site == "jdk"]
-    medians = []
-    with sites.served(["jdk"]) as urls, empty_home() as home, goalcrawl.Client(home=home) as client:
-        pages = 150
-        for wanted in (10_000, 100_000):
-            while (passages := _count(client, tables.passages)) < wanted:
-                pages = int(pages * min(wanted / passages, 3) * 1.02) if passages else pages
-                with goalcrawl.Client(home=home, **NO_VECTORS) as indexer:
-                    indexer.index(urls["jdk"], max_pages=pages, max_age="1d")
-            _give_random_vectors(client)
-            seconds = [_timed(retrieve, client._context, goal, stored_sites.EVERYWHERE) for goal in goals * 4]
-            medians.append(statistics.median(seconds[len(goals) :]))
-            print(f"{passages:,} passages: median {1000 * medians[-1]:.0f} ms")
-    print(f"ratio {medians[1] / medians[0]:.2f}x")
+    goals = [Goal(question.question) for question in read_questions() if question.needs]
+    goals = random.Random(0).sample(goals, args.questions)
+    costs = []
+    for size in args.passages:
+        with large_store.opened(args.database_url, size) as context:
+            print(f"{size:,} passages")
+            costs.append(retrieval_costs.report(context, goals))
+    wall, cpu = (last / first for first, last in zip(costs[0], costs[-1], strict=True))
+    print(f"all sites, the largest store against the smallest: median time {wall:.2f}x, CPU time {cpu:.2f}x")
 
 
 def recovery(args: argparse.Namespace) -> None:
@@ -116,13 +109,13 @@ def recovery(args: argparse.Namespace) -> None:
             print(f"pages are stored again {time.monotonic() - killed_at:.0f} s after kill -9")
 
 
-def _in_a_new_process(name: str, url: str, times: int) -> list[TaskContext]:
+def _in_a_new_process(name: str, url: str, times: int) -> list[Run]:
     """So that each site's peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_index, name, url, times).result()
 
 
-def _index(name: str, url: str, times: int) -> list[TaskContext]:
+def _index(name: str, url: str, times: int) -> list[Run]:
     site, runs = sites.read_catalog()[name], []
     with empty_home() as home, goalcrawl.Client(home=home, **NO_VECTORS) as client:
         client.fetch(url)  # imports and starts everything, as the peer does before it is timed
@@ -135,7 +128,7 @@ def _index(name: str, url: str, times: int) -> list[TaskContext]:
             files = {site.folder() / site.file_of(path) for path in sites.take_log(url)}
             megabytes = sum(file.stat().st_size for file in files if file.is_file()) / 1e6
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-            runs.append(TaskContext(stats.pages_read, stats.pages_fetched, megabytes, cpu_s, peak_mb))
+            runs.append(Run(stats.pages_read, stats.pages_fetched, megabytes, cpu_s, peak_mb))
     return runs
 
 
@@ -197,26 +190,9 @@ def _fp32_passages_a_second(texts: list[str]) -> float:
     return len(texts) / (time.monotonic() - started)
 
 
-def _give_random_vectors(client: goalcrawl.Client) -> None:
-    """A scan takes as long whatever the values, and real ones would take a quarter of an hour."""
-    random, model = np.random.default_rng(0), client.settings.embedder
-    with client._context.database.connect() as db:
-        for page_id in db.scalars(select(tables.pages.c.id)).all():
-            if rows := catalog.unembedded(db, page_id, model):
-                catalog.keep_vectors(db, model, {row.digest: random.normal(0, 0.05, 384) for row in rows})
-            catalog.adopt_vectors(db, page_id, model)
-        db.exec_driver_sql("VACUUM ANALYZE")
-
-
 def _count(client: goalcrawl.Client, table: tables.Table) -> int:
     with client._context.database.connect() as db:
         return db.scalar(select(func.count()).select_from(table)) or 0
-
-
-def _timed(function: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
 
 
 def _until(condition: Callable[[], object]) -> None:
@@ -232,6 +208,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measures", nargs="+", choices=measures)
     parser.add_argument("--crawl4ai-python", default=sys.executable, help="a Python that has Crawl4AI")
+    parser.add_argument("--database-url", help="retrieval: a local server, which keeps its databases scale_N")
+    parser.add_argument("--passages", type=int, nargs="+", default=[10_000, 1_000_000])
+    parser.add_argument("--questions", type=int, default=60)
     args = parser.parse_args()
     for name in args.measures:
         measures[name](args)

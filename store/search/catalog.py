@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, false, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, false, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from store.rows import Record, among, copy_into
@@ -17,6 +17,14 @@ PassageKey = tuple[int, int]  # a page's id and a passage's ordinal
 TOP_WEIGHT = 1600  # three times in a passage of average length, or twice in a short one
 
 is_behind = pages.c.version_id.is_distinct_from(pages.c.catalogued_version_id)
+
+_SAVE_VECTORS = text("""
+    INSERT INTO vectors (digest, model, embedding, signs)
+    SELECT digest, :model, CAST(vector AS halfvec), CAST(signs AS varbit)
+    FROM unnest(CAST(:digests AS bytea[]), CAST(:vectors AS text[]), CAST(:signs AS text[]))
+        AS given (digest, vector, signs)
+    ON CONFLICT DO NOTHING
+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +84,7 @@ def replace(db: Connection, entries: Sequence[Entry]) -> None:
         shard=func.coalesce(site.scalar_subquery(), func.hashtext(func.split_part(pages.c.key, "/", 1))),
         passage_count=count.scalar_subquery(),
     )
-    shards = dict(db.execute(done.returning(pages.c.id, pages.c.shard)).all())
+    shards = {row.id: row.shard for row in db.execute(done.returning(*pages.c["id", "shard"]))}
     copy_into(db, postings, (row for entry in entries for row in postings_of(entry, shards[entry.page_id])))
     _sketch(db, page_ids)  # unchanged passages keep their vectors
 
@@ -100,9 +108,9 @@ def opening(db: Connection, page_id: int, count: int = 12) -> str:
     return "".join(db.scalars(first))
 
 
-def unembedded_ordinals(db: Connection, page_id: int, model: str) -> Sequence[int]:
+def unembedded_ordinals(db: Connection, page_id: int, model: str, start: int = 0) -> Sequence[int]:
     lacking = select(passages.c.ordinal).where(passages.c.page_id == page_id, _lacks_vector(model))
-    return db.scalars(lacking).all()
+    return db.scalars(lacking.where(passages.c.ordinal >= start)).all()
 
 
 def unembedded(
@@ -114,12 +122,12 @@ def unembedded(
     return db.execute(wanted.where(passages.c.ordinal.between(ordinals[0], ordinals[-1]))).all()
 
 
-def keep_vectors(db: Connection, model: str, embeddings: Mapping[bytes, np.ndarray]) -> None:
-    rows = [
-        {"digest": digest, "model": model, "embedding": vector, "signs": signs(vector)}
-        for digest, vector in sorted(embeddings.items(), key=lambda pair: pair[0])
-    ]
-    db.execute(insert(vectors).on_conflict_do_nothing(), rows)
+def save_vectors(db: Connection, model: str, embeddings: Mapping[bytes, np.ndarray]) -> None:
+    digests = sorted(embeddings)
+    rows = [embeddings[digest] for digest in digests]
+    notation = f"[{','.join(['%.5g'] * len(rows[0]))}]"  # all the digits that a halfvec keeps
+    given = {"vectors": [notation % tuple(row.tolist()) for row in rows], "signs": list(map(signs, rows))}
+    db.execute(_SAVE_VECTORS, {"model": model, "digests": digests, **given})
 
 
 def adopt_vectors(db: Connection, page_id: int, model: str | None) -> None:
@@ -132,7 +140,7 @@ def adopt_vectors(db: Connection, page_id: int, model: str | None) -> None:
     _sketch(db, [page_id])
 
 
-def tidy(db: Connection) -> None:
+def refresh_indexes(db: Connection) -> None:
     """After a batch, so that the first query need not wait for autovacuum."""
     for index in postings.indexes:
         if index.dialect_options["postgresql"]["using"] == "gin":

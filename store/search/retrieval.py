@@ -42,11 +42,9 @@ def by_vector(
     return [(row.page_id, row.ordinal) for row in best[:limit]]
 
 
-def read_passages(
-    db: Connection, places: Iterable[PassageKey], version_ids: Sequence[int]
-) -> Sequence[Record]:
+def read_passages(db: Connection, keys: Iterable[PassageKey], version_ids: Sequence[int]) -> Sequence[Record]:
     """Only of these versions, in case a page has changed since it was found."""
-    rows = [{"page_id": page_id, "ordinal": ordinal} for page_id, ordinal in sorted(places)]
+    rows = [{"page_id": page_id, "ordinal": ordinal} for page_id, ordinal in sorted(keys)]
     if not rows:
         return []
     given = unnested(passages, rows)

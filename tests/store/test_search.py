@@ -11,14 +11,15 @@ from sqlalchemy import event, text
 
 from ranking.passages import Candidate
 from ranking.text.bm25 import idf
-from store import sites
+from store import sites, tasks
 from store.database import Database
 from store.postgres import backup
 from store.search import bm25, catalog, hnsw, retrieval
 from store.search.scope import Scope, searching
 from tests.contracts.recorded_store import load
 from tests.support.outside_postgres import outside_postgres
-from workers.retrieval.cataloguing import entry_of_candidates
+from workers.queue.outbox import Transaction
+from workers.retrieval.cataloguing import embed_first, entry_of_candidates
 
 MODEL = "a model"
 WORDS = [f"w{number}" for number in range(300)]
@@ -29,7 +30,7 @@ def add_site(database, name, pages, passages=100, *, with_vectors=False):
     """Its words follow Zipf's law. Returns the condition that picks its pages."""
     chance, noise = random.Random(name), np.random.default_rng(pages)
     with database.begin() as db:
-        site = sites.keep(db, f"{name}/", name=name, request={}, is_trusted=False)
+        site = sites.save(db, f"{name}/", name=name, request={}, is_trusted=False)
         for number in range(pages):
             page_id = db.exec_driver_sql(
                 "INSERT INTO pages (key, url, checked_at, etag, last_modified, content_type, is_private) "
@@ -46,9 +47,9 @@ def add_site(database, name, pages, passages=100, *, with_vectors=False):
             page = [Candidate("", "", n, 0, " ".join(each), ()) for n, each in enumerate(words)]
             catalog.replace(db, [entry_of_candidates(page, page_id, page_id)])
             if with_vectors:
-                catalog.keep_vectors(db, MODEL, {each.digest: vector(noise) for each in page})
+                catalog.save_vectors(db, MODEL, {each.digest: vector(noise) for each in page})
                 catalog.adopt_vectors(db, page_id, MODEL)
-        catalog.tidy(db)
+        catalog.refresh_indexes(db)
     return sites.in_site(site.id)
 
 
@@ -162,7 +163,7 @@ def test_the_embedded_server_is_never_given_pgvectors_operators_even_through_a_u
         for page_id in db.scalars(text("SELECT id FROM pages")).all():
             rows = catalog.unembedded(db, page_id, model := client.settings.embedder)
             if rows:
-                catalog.keep_vectors(
+                catalog.save_vectors(
                     db, model, {row.digest: vector(np.random.default_rng(0)) for row in rows}
                 )
             catalog.adopt_vectors(db, page_id, model)
@@ -212,3 +213,15 @@ def test_an_outside_server_searches_its_index_and_backups_go_both_ways(database,
                 )
         outside.upgrade()
         assert vector_indexes(outside) == ["ix_sketches_hnsw_384"]
+
+
+def test_a_query_moves_its_matches_and_then_its_site_to_the_head_of_the_queue_for_vectors(database, sql):
+    add_site(database, "first", 2, 1)
+    asked = add_site(database, "asked", 3, 1)
+    with database.begin() as db:
+        transaction = Transaction(db)
+        transaction.enqueue("embed", sites.lacking_vectors([MODEL]).limit(4), None)
+    with database.begin() as db:
+        embed_first(Transaction(db), [MODEL], asked, [5], None)
+        order = [message.subject for message in tasks.ready(db, {"rank-batch": 9}, None)]
+    assert (order[0], {*order[1:3]}, {*order[3:]}) == ("5", {"3", "4"}, {"1", "2"})

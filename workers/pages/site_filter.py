@@ -81,9 +81,9 @@ def expand_tags(db: Connection, names_or_urls: Sequence[str]) -> list[str]:
 
 
 def resolve_all(db: Connection, names_or_urls: Sequence[str]) -> ColumnElement[bool]:
-    places = [resolve(db, name) for name in searched(db, names_or_urls)[0]]
-    conditions = [place.pages for place in places if not place.site]
-    if site_ids := [place.site.id for place in places if place.site]:
+    filters = [resolve(db, name) for name in searched(db, names_or_urls)[0]]
+    conditions = [each.pages for each in filters if not each.site]
+    if site_ids := [each.site.id for each in filters if each.site]:
         conditions.append(sites.in_sites(site_ids))
     return sites.in_any(conditions) if conditions else sites.EVERYWHERE
 

@@ -12,6 +12,7 @@ from ranking.text.terms import terms
 from store import pages, sites, tasks
 from store.database import Database
 from store.search import catalog
+from store.search.scope import searching
 from workers.pages.snapshots import PageSnapshot
 from workers.queue.outbox import Transaction
 
@@ -41,7 +42,7 @@ def catch_up(database: Database, where: ColumnElement[bool], most: int) -> int:
 
     Returns how many pages are still behind, counted up to `most`.
     """
-    with database.connect() as db:
+    with searching(database.engine) as db:
         behind = catalog.behind(db, where, 2 * most)
     for start in range(0, min(len(behind), most), BATCH):
         catalogue(database, behind[start : min(start + BATCH, most)])
@@ -53,7 +54,7 @@ def embed_first(
     models: Collection[str],
     where: ColumnElement[bool],
     matched_version_ids: Iterable[int],
-    job_id: str,
+    job_id: str | None,
 ) -> None:
     """Put the pages that a query matched at the head of the queue for vectors, then the rest of its sites."""
     lacking, now = sites.lacking_vectors(models).where(where), datetime.now(UTC)

@@ -59,7 +59,7 @@ def _finish(task: TaskContext, job: Record, state: JobState) -> None:
     with context.database.connect() as db:
         stats, _ = steps.stored_stats(db, job.id, are_named=False)
         if stats.pages_fetched > BATCH:
-            catalog.tidy(db)
+            catalog.refresh_indexes(db)
     stats.stopped_because = state.summary.stopped_because if state.summary else None
     stats.docs_url = state.docs_url
     is_cancelled = stats.stopped_because == "cancelled"

@@ -43,12 +43,13 @@ def embed_page(task: TaskContext, subject: str) -> None:
 
 
 def _enqueue_slices(task: TaskContext, page_id: int, embedder: Embedder) -> None:
-    with task.transaction() as transaction:
-        ordinals = catalog.unembedded_ordinals(transaction.db, page_id, embedder.name)
-        slices = [f"{page_id}/{number}" for number in sorted({each // SLICE for each in ordinals} - {0})]
-        for subject in slices:
-            transaction.enqueue("embed", subject, task.row.job_id)
-        if slices:  # they take the page's place, since its vectors are of no use until all are there
+    with task.context.database.connect() as db:
+        ordinals = catalog.unembedded_ordinals(db, page_id, embedder.name, start=SLICE)
+    if slices := [f"{page_id}/{number}" for number in sorted({ordinal // SLICE for ordinal in ordinals})]:
+        with task.transaction() as transaction:
+            for subject in slices:
+                transaction.enqueue("embed", subject, task.row.job_id)
+            # They take the page's place in the queue, since its vectors are of no use until all are there.
             tasks.move_up(transaction.db, "embed", slices, task.row.queued_at)
 
 
@@ -56,13 +57,13 @@ def _embed_slice(task: TaskContext, page_id: int, start: int, embedder: Embedder
     with task.context.database.connect() as db:
         rows = catalog.unembedded(db, page_id, embedder.name, range(start, start + SLICE))
     texts = {row.digest: candidate_of(row, title=row.title or "").search_text for row in rows}
-    digests = sorted(texts, key=lambda digest: len(texts[digest]))
+    digests = list(texts)
     for start in range(0, len(digests), BATCH):
         _yield_to_goals(task)
         batch = digests[start : start + BATCH]
         vectors = embedder.embed_passages([texts[digest] for digest in batch])
         with task.context.database.connect() as db:
-            catalog.keep_vectors(db, embedder.name, dict(zip(batch, vectors, strict=True)))
+            catalog.save_vectors(db, embedder.name, dict(zip(batch, vectors, strict=True)))
 
 
 def _yield_to_goals(task: TaskContext) -> None:
