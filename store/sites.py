@@ -144,6 +144,12 @@ def not_complete(db: Connection, where: ColumnElement[bool], site_ids: Collectio
     return db.execute(found.order_by(sites.c.name)).all()
 
 
+def member_keys(db: Connection, keys: Collection[str], **site: Any) -> set[str]:
+    """Those of these pages that are in a site with the given column values."""
+    members = select(pages.c.key).select_from(sites).filter_by(**site).join(site_pages).join(pages)
+    return set(db.scalars(members.where(among(pages.c.key, keys)))) if keys else set()
+
+
 def set_state(db: Connection, site_id: int, state: str, cause: str, **columns: Any) -> Record:
     """Record how a crawl ended, and return the site."""
     good = {"last_good_at": func.now()} if state in ("complete", "partial") else {}

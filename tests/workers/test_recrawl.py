@@ -8,6 +8,7 @@ from goalcrawl import BadRequest, GoalcrawlError
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, TOPICS, manual, trash_page
 from tests.support.site import Reply, html, redirect
 from workers.jobs import maintenance
+from workers.models.requests import IndexRequest
 from workers.recrawl import publish
 from workers.recrawl.judge import Evidence, decide
 
@@ -66,6 +67,22 @@ def test_a_bad_day_replaces_nothing_and_the_next_healthy_crawl_clears_it(client,
     docs.pages = manual()
     assert crawl(client).page_changes == {}
     assert (client.sites()[0].state, texts(client), changes(client)) == ("complete", indexed, set())
+
+
+def test_a_fetch_takes_nothing_from_a_held_site(client, docs, indexed):
+    docs.pages = {"/docs/": html("Larder manual", ESSAY), ANSWER_PATH: html("Tauko", ESSAY)}
+    assert crawl(client).error.code == "site_held"
+    result = client.fetch([docs.url(ANSWER_PATH), docs.url("/docs/themes.html")], max_age=0)
+    assert (result.pages[0].stale, result.stats.failures) == (True, {"http_404": 1})
+    assert "its site is held" in result.text()
+    assert texts(client) == indexed
+
+
+def test_a_crawl_without_a_site_returns_what_is_served_and_takes_nothing_from_a_site(client, docs, indexed):
+    docs.pages |= {ANSWER_PATH: html("Tauko", ESSAY), "/docs/themes.html": Reply(status=404)}
+    result = client._run(IndexRequest(url=docs.url("/docs/")))  # as Firecrawl's crawl does
+    assert any("Palvelu" in page.markdown for page in client.pages(result.id))
+    assert texts(client) == indexed
 
 
 def test_changes_are_recorded_and_can_be_rolled_back(client, docs, indexed):

@@ -10,7 +10,7 @@ from crawler.items import FailedItem, Item, PageItem, Visit
 from crawler.loop import in_thread
 from crawler.sources.addresses import is_source
 from crawler.urls import page_key
-from store import jobs, pages, visits
+from store import jobs, pages, sites, visits
 from workers.context import Interrupted, TaskContext
 from workers.jobs.state import JobState
 from workers.pages import steps
@@ -101,4 +101,5 @@ class PostgresCrawlStore(VisitStore):
 
 def _mark_gone(db: Connection, items: Sequence[Item]) -> None:
     gone = [item for item in items if isinstance(item, FailedItem) and isinstance(item.error, Gone)]
-    pages.mark_gone(db, [page_key(item.error.url or item.visit.url) for item in gone])
+    keys = {page_key(item.error.url or item.visit.url) for item in gone}
+    pages.mark_gone(db, sorted(keys - sites.member_keys(db, keys, state="held")))

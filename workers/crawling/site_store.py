@@ -134,8 +134,16 @@ class PostgresSiteStore(VisitStore):
             for item in items
         ]
         read = [item for item in items if isinstance(item, PageItem)]
-        versions = save_pages(db, read, are_current=are_current)
-        pages.mark_gone(db, [page_key(item.visit.url) for item in items if is_gone(item)])
+        # This crawl is not judged, so it takes no page or text away from an indexed site.
+        members = sites.member_keys(db, [page_key(item.visit.url) for item in items])
+        suspects = [
+            page
+            for page in read
+            if page_key(page.visit.url) in members and (page.aliases or refresh.has_lost_its_text(db, page))
+        ]
+        versions = save_pages(db, [page for page in read if page not in suspects], are_current=are_current)
+        versions |= save_pages(db, suspects, are_current=False)
+        pages.mark_gone(db, sorted({page_key(item.visit.url) for item in items if is_gone(item)} - members))
         return Saved(list(items), versions)
 
     def _save_home(self, db: Connection, home: tuple[str, str], items: Sequence[Item]) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from crawler.document import Document
 from crawler.items import PageItem, ResponseInfo
 from crawler.urls import host_of, page_key
-from store import pages
+from store import pages, sites
 from workers.models.results import Problem
 from workers.pages.notices import Notice, describe, is_replaced, notice_in
 from workers.pages.snapshots import document_of, sha256
@@ -30,6 +30,10 @@ class Refresh:
         if self.document.needs_js:  # an empty shell is reported as such, and never replaces a page
             return None
         return notice_in(self.document, self.stored_document)
+
+    @property
+    def has_lost_its_text(self) -> bool:
+        return bool(self.stored_document and is_replaced(self.stored_document, self.document))
 
     def what_was_served(self, notice: Notice) -> str:
         verb = "redirects to" if page_key(self.item.url) != page_key(self.item.visit.url) else "serves"
@@ -59,15 +63,22 @@ def refresh_of(db: Connection, item: PageItem) -> Refresh | None:
 
 def has_lost_its_text(db: Connection, item: PageItem) -> bool:
     refresh = refresh_of(db, item)
-    return bool(
-        refresh and refresh.stored_document and is_replaced(refresh.stored_document, refresh.document)
-    )
+    return bool(refresh and refresh.has_lost_its_text)
 
 
 def screened(db: Connection, item: PageItem) -> tuple[PageItem, Problem | None]:
     """For a goal or a fetch: the item, or else the stored copy and the reason why it was kept."""
     refresh = refresh_of(db, item)
-    if refresh is None or refresh.stored is None or (notice := refresh.notice) is None:
+    if refresh is None or refresh.stored is None:
+        return item, None
+    if (notice := refresh.notice) is None:
+        # A single page cannot show that many have turned into one text, but the site's last crawl has.
+        if refresh.has_lost_its_text and sites.member_keys(db, [page_key(refresh.stored.url)], state="held"):
+            message = (
+                "The page has lost its text and its site is held, so the stored copy was kept. "
+                "If the change is real, `goalcrawl index` the site with --accept."
+            )
+            return refresh.stored, Problem(code="site_held", message=message, url=item.visit.url)
         return item, None
     message = (
         f"The site {refresh.what_was_served(notice)}, so the stored copy was kept. "

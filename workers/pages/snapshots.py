@@ -106,7 +106,7 @@ class PostgresPageCache:
         return items.File(items.ResponseInfo(*row[:-1]), row.body) if row else None
 
     def save_file(self, url: str, file: items.File) -> None:
-        with self._database.connect() as db:
+        with self._database.begin() as db:
             pages.save_file(db, _file_key(url), info_columns(file.info), file.body)
 
 

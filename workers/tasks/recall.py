@@ -31,8 +31,11 @@ def recall_pages(task: TaskContext, job_id: str) -> None:
     if job is None or JobState.of(job).leads is not None:
         return
     context, request = task.context, CrawlRequest.model_validate(job.request)
-    with context.database.connect() as db:
-        earlier = jobs.latest(db, request_key=job.request_key, is_trusted=job.is_trusted, status="done")
+    with context.database.begin() as db:
+        # A limited token's crawl may have left out the page that answers.
+        earlier = jobs.latest(
+            db, request_key=job.request_key, is_trusted=job.is_trusted, token_id=None, status="done"
+        )
         result = Result.model_validate(earlier.result) if earlier else None
         is_repeat = earlier and result and _still_holds(db, earlier, result, job, request)
         if earlier and is_repeat:

@@ -20,7 +20,7 @@ _STATUSES = {"queued": "scraping", "running": "scraping", "done": "completed"}
 def status(context: AppContext, job_id: str, formats: Collection[str], skip: int) -> tuple[Json, int | None]:
     """The job with its documents from `skip` on, and where those go on."""
     with context.database.connect() as db:
-        job, tally = lifecycle.get(db, job_id), visits.counts(db, job_id)
+        job, counts = lifecycle.get(db, job_id), visits.counts(db, job_id)
         read = visits.in_states(db, job_id, visits.READ, MAX_DOCUMENTS, skip)
         rows = pages.read_versions(db, [visit.version_id for visit in read], with_links="links" in formats)
     documents, room = [], MAX_CHARACTERS
@@ -31,8 +31,8 @@ def status(context: AppContext, job_id: str, formats: Collection[str], skip: int
         if visit.version_id in rows:
             documents.append(document(visit, rows[visit.version_id], formats))
             room -= sum(len(text) for text in documents[-1].values() if isinstance(text, str))
-    completed = sum(row.total for row in tally if row.state in visits.READ)
-    waiting = sum(row.total for row in tally if row.state in ("waiting", "open") and not row.is_index)
+    completed = sum(row.total for row in counts if row.state in visits.READ)
+    waiting = sum(row.total for row in counts if row.state in ("waiting", "open") and not row.is_index)
     body = {
         "success": True,
         "status": _STATUSES.get(job.status, job.status),

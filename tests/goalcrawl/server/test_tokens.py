@@ -170,3 +170,13 @@ def test_a_limited_tokens_research_names_no_other_site_that_holds_its_pages(make
     report = server.post("/v1/research", json={"topic": GOAL})
     assert "14 days" in report.text
     assert "zebrasite" not in report.text
+
+
+def test_a_limited_tokens_result_is_not_repeated_to_other_callers(make_server, site):
+    server = make_server(embedder="", reranker="")
+    site.pages = {"/open/": html("Open", "Start here.", {"/closed/": "Trash"}), "/closed/": trash_page()}
+    server.client.index(site.url("/open/"), name="open")
+    tokens = [server.client.create_token("limited", sites=["open"]), server.client.create_token("all")]
+    request = {"url": site.url("/open/"), "goal": GOAL}
+    answers = [server.post("/v1/crawl", json=request, headers=bearer(each.secret)).text for each in tokens]
+    assert ["14 days" in answer for answer in answers] == [False, True], answers
