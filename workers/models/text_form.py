@@ -33,6 +33,8 @@ STOPS = {
 
 
 def render(result: ResultData) -> str:
+    if result.error and result.site and is_source(result.site) and result.site not in result.error.message:
+        return f"Job {result.id} failed: {result.site}: {result.error.message}"
     if result.error:
         return (
             f"Job {result.id} failed: {result.error.message}"

@@ -28,15 +28,19 @@ from crawler.sources.tree import Tree
 from crawler.spiders.url_list import UrlListSpider
 from crawler.urls import origin_of
 
-MANUAL_BYTES = 15_000  # of text, less change logs; a README that only says where the docs are has less
+MANUAL_BYTES = 15_000  # of text beside change logs
+LONG_README_BYTES = 50_000  # where there is a docs site, a shorter README is only its introduction
 PROBE_S = 30
 
+_CODE_FOLDER = r"^/([^d/]|d[^o/]|do[^c/])[^/]*"  # any at the top but doc, docs and documentation
 # In a package's files, these are no documentation of this release.
 NOT_DOCUMENTATION = (
-    r"re:(?i)/(_*tests?_*|testing|test[-_]\w+|\w+[-_]tests?|fixtures|benchmarks?|vendor|_vendor|third[-_]?party|[^/]+\.egg-info|\w*_?templates|_static|_themes?|versioned_docs|i18n|blog)/",
-    r"re:(?i)/(licen[cs]e|copying|notice|authors|contribut|code[-_]of[-_]conduct|security\.|sponsors|agents\.md|claude\.md)[^/]*$",
+    rf"re:(?i)({_CODE_FOLDER}(/.*)?|^)/(tests?|testing|\w+[-_]tests?|benchmarks?|vendor|third[-_]?party)/",
+    rf"re:(?i){_CODE_FOLDER}/.*\.(txt|html?|json|ya?ml)$",
+    r"re:/(__tests__|__fixtures__|_vendor|_templates|_static|_themes?|versioned_docs|docusaurus-plugin-[^/]+|blog)/",
+    r"re:(?i)^/(licen[cs]e|copying|notice|authors|contribut|code.of.conduct|security|agents|claude)[^/]*$",
     r"re:(?i)/(docs?|translations)/(ar|de|es|fa|fr|he|id|it|ja|ko|pl|pt|ru|tr|uk|vi|zh)([-_]\w+)?/",
-    r"re:(?i)^/(src|lib|dist|build|scripts|tools)/.*\.(txt|html?|json|ya?ml)$",
+    r"re:(?i)/readme[-_.](ar|cn|de|es|fa|fr|he|id|it|ja|ko|kr|pl|pt|ru|tr|uk|vi|zh)\b",
 )
 _CHANGE_LOG = re.compile(r"change|history|news|release|\.(?:json|ya?ml|pdf|html?)$", re.IGNORECASE)
 
@@ -59,7 +63,9 @@ def locate(address: PackageAddress, source: PackageSource, config: CrawlConfig) 
             reasons.append(error.message)
         if site and (site.is_exact or not address.version):
             return site
-    if source == "repository" or (source == "auto" and not has_manual(sizes)):
+    if source == "repository" or (
+        source == "auto" and not has_manual(sizes, has_site=bool(metadata.docs_url))
+    ):
         try:
             repository = _in_repository(
                 release, metadata.repository, config, 0 if source == "repository" else sum(sizes.values())
@@ -87,8 +93,10 @@ def documentation_sizes(tree: Tree) -> dict[str, int]:
     }
 
 
-def has_manual(sizes: Mapping[str, int]) -> bool:
-    return sum(size for path, size in sizes.items() if not _CHANGE_LOG.search(path)) >= MANUAL_BYTES
+def has_manual(sizes: Mapping[str, int], *, has_site: bool) -> bool:
+    readme = sum(size for path, size in sizes.items() if path.lower().startswith("readme"))
+    prose = sum(size for path, size in sizes.items() if not _CHANGE_LOG.search(path))
+    return prose - (readme if has_site and readme < LONG_README_BYTES else 0) >= MANUAL_BYTES
 
 
 def _on_site(release: PackageAddress, docs_url: str, config: CrawlConfig) -> Located:

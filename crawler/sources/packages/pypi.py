@@ -52,13 +52,14 @@ def find_release(address: PackageAddress, folder: Path, config: CrawlConfig) -> 
     files.sort(key=lambda file: Version(str(file.version)), reverse=True)
     if version := _choose(address, files):
         links = [file.link for file in files if file.version == version]
-        links = [link for link in links if link.comes_from == links[0].comes_from]
-        return Release(version, partial(_download_best, address, links, folder, config))
+        return Release(version, partial(_download_best, address, _same_package(links), folder, config))
     if refused := [reply for reply in replies if reply.is_error and reply.status_code != 404]:
         raise _failed(refused[0].url, f"HTTP {refused[0].status_code}")
     if not files:
         raise no_such_package(address, "pip's index-url and trusted-host")
-    raise no_such_version(address, list(dict.fromkeys(str(file.version) for file in files)))
+    raise no_such_version(
+        address, list(SpecifierSet().filter(dict.fromkeys(str(file.version) for file in files)))
+    )
 
 
 def _choose(address: PackageAddress, files: Sequence[Package]) -> str | None:
@@ -76,6 +77,17 @@ def _choose(address: PackageAddress, files: Sequence[Package]) -> str | None:
     except InvalidSpecifier:
         raise CrawlError("bad_url", f"{wanted!r} is not a version, or a range such as >=1.2,<2.") from None
     return next(iter(series.filter(str(file.version) for file in files if not file.link.is_yanked)), None)
+
+
+def _same_package(links: Sequence[Link]) -> list[Link]:
+    """The files of the first index, and of any that shares one with it: a mirror may hold only wheels."""
+    first = {link.filename: link.hash_option for link in links if link.comes_from == links[0].comes_from}
+    indexes = {
+        link.comes_from
+        for link in links
+        if link.filename in first and first[link.filename] in (None, link.hash_option)
+    }
+    return [link for link in links if link.comes_from in indexes]
 
 
 def _download_best(address: PackageAddress, links: Sequence[Link], folder: Path, config: CrawlConfig) -> Path:

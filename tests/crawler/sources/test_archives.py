@@ -2,12 +2,15 @@ import json
 import zipfile
 
 import pytest
+from unearth import Link
 
 from crawler.errors import CrawlError
+from crawler.frontier.scope import Patterns
 from crawler.sources.addresses import parse
 from crawler.sources.packages import archive
-from crawler.sources.packages.locate import tag_of
+from crawler.sources.packages.locate import NOT_DOCUMENTATION, tag_of
 from crawler.sources.packages.metadata import git_url, read_metadata
+from crawler.sources.packages.pypi import _same_package
 from goalcrawl._python_indexes import python_indexes
 from tests.support.registries import tarball
 from tests.support.sources import write
@@ -117,3 +120,20 @@ def test_the_users_own_indexes_are_found(tmp_path, monkeypatch):
     assert python_indexes().extra_urls == ("https://d.test/", "https://b.test/", "https://c.test/")
     monkeypatch.setenv("UV_DEFAULT_INDEX", "corp=https://f.test/")
     assert python_indexes().url == "https://f.test/"
+
+
+def test_only_what_documents_the_release_is_kept():
+    kept = "README.md docs/topics/testing/a.txt docs/ref/templates/a.txt docs/security.rst a/b/README.md"
+    left_out = "LICENSE.txt tests/a.md src/a/tests/a.md app/templates/a.html"
+    left_out += " docs/ja/a.md README.zh-CN.md a/versioned_docs/a.md"
+    excluded = Patterns(NOT_DOCUMENTATION)
+    assert [path for path in f"{kept} {left_out}".split() if not excluded.match(f"/{path}")] == kept.split()
+
+
+def test_a_second_index_adds_its_files_only_if_it_has_the_same_package():
+    def files(index, *names, digest):
+        return [Link(f"https://{index}.test/{name}#sha256={digest}", index) for name in names]
+
+    own = files("own", "w.whl", digest="1")
+    mirrored, namesake = (files("public", "w.whl", "w.tar.gz", digest=digest) for digest in "12")
+    assert (_same_package(own + mirrored), _same_package(own + namesake)) == (own + mirrored, own)
