@@ -48,6 +48,13 @@ class Abandoned(CrawlError):
         self.wait_s = wait_s  # until the host's next turn
 
 
+class Cancelled(CrawlError):
+    """The job was cancelled while a repository or a package was being downloaded."""
+
+    def __init__(self) -> None:
+        super().__init__("cancelled", "The job was cancelled during a download.")
+
+
 class Crashed(CrawlError):
     """A page that was being read each time that a worker died."""
 

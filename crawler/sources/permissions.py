@@ -17,7 +17,8 @@ def check_allowed(url: str, options: SourceOptions) -> None:
 def allowed_folder(address: Address, options: SourceOptions) -> Path | None:
     """The listed folder that holds a path on this disk. The refusal does not tell whether the path exists."""
     if isinstance(address, GitAddress) and address.remote.startswith("file:"):
-        address = parse(address.remote)
+        # git would also try the path with ".git" added, and a history holds what ignore files hide.
+        raise CrawlError("bad_url", "Only the operator may name a repository by its path. Use its https URL.")
     if not isinstance(address, FileAddress):
         return None
     real = Path(os.path.realpath(f"/{address.path}"))

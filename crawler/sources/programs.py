@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from crawler.errors import CrawlError, Unavailable
+from crawler.errors import Cancelled, CrawlError, Unavailable
 
 TIMEOUT_S = 240
 _POLL_S = 0.25
@@ -56,7 +56,7 @@ def run(
         try:
             while not _has_ended(process):
                 if is_cancelled():
-                    raise CrawlError("cancelled", f"The job was cancelled while {name} ran.")
+                    raise Cancelled
                 if time.monotonic() > deadline:
                     raise Unavailable(
                         "timeout", f"{name} did not finish in {TIMEOUT_S} s. Check the network."

@@ -23,7 +23,10 @@ class TreeReader:
     def __init__(self, tree: Tree, config: CrawlConfig) -> None:
         self._tree = tree
         self._config = config
-        self._files = {tree.address.at(path).url: (path, entry) for path, entry in tree.entries().items()}
+        files = {tree.address.at(path).url: (path, entry) for path, entry in tree.entries().items()}
+        self._files = {
+            url: file for url, file in files.items() if not config.boundary or config.boundary.permits(url)
+        }
 
     def __contains__(self, url: str) -> bool:
         return url in self._files

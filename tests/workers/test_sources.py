@@ -5,7 +5,8 @@ import pytest
 from crawler.sources import git as git_source
 from crawler.sources import indexing
 from goalcrawl import GoalcrawlError
-from tests.support.site import redirect
+from tests.support.processes import until
+from tests.support.site import Reply, redirect
 from tests.support.sources import GUIDE, commit, serve_repository, write
 
 GOAL = "When does a request time out?"
@@ -140,3 +141,10 @@ def test_others_reach_a_repository_under_the_guard_and_without_credentials(
     assert not elsewhere.seen
     listed = make_client(allow_repositories=[forge.url("/team")]).untrusted()
     assert "30 seconds" in listed.markdown(page, no_store=True)
+
+
+def test_a_cancel_stops_git(client, site):
+    site.fallback = Reply(delay_s=30)
+    started = client.index(f"git+{site.url('/tool')}", wait=0)
+    until(lambda: site.seen)
+    assert client.cancel(started.id).status == "cancelled"

@@ -8,7 +8,7 @@ from crawler.config import CrawlConfig
 from crawler.document import ReadOptions
 from crawler.download.address_guard import AddressGuard
 from crawler.download.context import DownloadContext
-from crawler.errors import Abandoned
+from crawler.errors import Abandoned, Cancelled
 from crawler.frontier.scope import Scope
 from crawler.items import FailedItem, Visit
 from crawler.runner import run_spider
@@ -100,11 +100,15 @@ def run_crawl(
         if listed.unfinished:  # the caller named these, so the result must say what became of them
             store.save([FailedItem(visit, Abandoned(visit.url)) for visit in listed.unfinished])
         return CrawlSummary(stopped_because=listed.outcome.result())
-    if names_package(request.url):
-        located = locate_for(request, config)
-        summary = _crawl(relocated(request, located), config, store, leads, jev, failed)
-        return summary.model_copy(update={"package": described(request.url, located)})
-    return _crawl(request, config, store, leads, jev, failed)
+    try:
+        located = locate_for(request, config) if names_package(request.url) else None
+        summary = _crawl(
+            relocated(request, located) if located else request, config, store, leads, jev, failed
+        )
+    except Cancelled:
+        return CrawlSummary(stopped_because="cancelled")
+    summary.package = described(request.url, located) if located else None
+    return summary
 
 
 def _crawl(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from crawler.config import CrawlConfig
+from crawler.errors import Cancelled
 from crawler.frontier.scope import Scope
 from crawler.options import ThrottleState
 from crawler.runner import run_spider
@@ -34,6 +35,14 @@ def index_site(task: TaskContext, job_id: str) -> None:
     if job.is_cancelled:
         _finish(task, job_id, "cancelled")
         return
+    try:
+        _crawl_slice(task, job, state)
+    except Cancelled:
+        _finish(task, job_id, "cancelled")
+
+
+def _crawl_slice(task: TaskContext, job: Record, state: JobState) -> None:
+    job_id = job.id
     context, request = task.context, IndexRequest.model_validate(job.request)
     config = job_config(task, job, request)
     if names_package(request.url):

@@ -17,7 +17,7 @@ from unearth.auth import MultiDomainBasicAuth
 from unearth.fetchers import Fetcher, PyPIClient
 
 from crawler.config import CrawlConfig
-from crawler.errors import CrawlError, Unavailable
+from crawler.errors import Cancelled, CrawlError, Unavailable
 from crawler.options import PythonIndexes
 from crawler.sources.addresses import PackageAddress
 from crawler.sources.packages.registry import (
@@ -110,7 +110,7 @@ def _download(address: PackageAddress, link: Link, target: Path, config: CrawlCo
             if max(int(reply.headers.get("Content-Length", 0)), file.tell() + len(chunk)) > MAX_ARCHIVE_BYTES:
                 raise too_large(address, f"is larger than {MAX_ARCHIVE_BYTES >> 20} MB")
             if config.is_cancelled():
-                raise CrawlError("cancelled", "The job was cancelled during a download.")
+                raise Cancelled
             file.write(chunk)
             digest.update(chunk)
     if digest.hexdigest() not in (link.hash_option or {}).get("sha256", [digest.hexdigest()]):

@@ -79,10 +79,9 @@ def _locked(
             else:
                 yield from_elsewhere(name)
     installed = installed_versions(file.parent)
-    for name, locked in versions.items():
-        yield Dependency(name, in_use(name, locked, installed))
-    for name in sorted(set(direct) - _names(package["name"] for package in packages)):
-        yield Unusable(f"{name[:80]!r} is declared, but not locked. Lock the project again.", "not_locked")
+    yield from (Dependency(name, in_use(name, locked, installed)) for name, locked in versions.items())
+    for missing in sorted(set(direct) - _names(package["name"] for package in packages)):
+        yield Unusable(f"{missing[:80]!r} is declared, but not locked. Lock the project again.", "not_locked")
 
 
 def _declared(lock_file: Path) -> set[str]:
