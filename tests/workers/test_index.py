@@ -58,6 +58,16 @@ def test_vectors_find_what_words_do_not(client, docs):
     assert client.query("secret password protection").pages[0].url == docs.url("/docs/encryption.html")
 
 
+def test_the_note_on_english_vectors_is_given_only_for_english_pages(client, docs):
+    docs.pages["/zh/"] = html("回收站", "已删除的快照保留十四天，之后会被永久清除。")
+    client.index([docs.url("/docs/"), docs.url("/zh/")], name=["en", "zh"])
+
+    def notes(*sites):
+        return [note.code for note in client.query("已删除的快照保留多久？", sites=sites).stats.degraded]
+
+    assert (notes("en"), notes("en", "zh")) == (["language_mismatch"], [])
+
+
 def test_seeds_come_from_links_sitemaps_and_llms_txt_within_the_folder(client, docs):
     docs.pages |= {
         "/robots.txt": f"Sitemap: {docs.url('/maps/all.xml')}",

@@ -23,7 +23,7 @@ MAX_BRACKET_NESTING = 6
 
 _BLOCK_RULES = ["blockquote", "code", "fence", "heading", "hr", "list", "table"]
 _INLINE_RULES = ["autolink", "backticks", "emphasis", "image", "link", "newline", "strikethrough"]
-_LITERAL_MARKS = re.compile(r"_+|(?<=[A-Za-z0-9])\*+(?=[A-Za-z0-9])")
+_LITERAL_MARKS = re.compile(r"_+|(?<=[A-Za-z0-9])\*+(?=[A-Za-z0-9])|(?<=[(\[/])\*+(?=[)\]/.,])")
 _RELATIVE_LINK = re.compile(r"(?![^/]*:)(?:.*[/#].*|.*\.(?:mdx?|rst|html?|txt))")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
@@ -111,6 +111,7 @@ def _block_parser() -> MarkdownIt:
 
 @cache
 def _inline_parser(has_escapes: bool) -> MarkdownIt:
-    parser = _InlineParser("zero", {"maxNesting": MAX_BRACKET_NESTING})
+    # A line break has meaning in the readers' text: it separates a term from its definition.
+    parser = _InlineParser("zero", {"maxNesting": MAX_BRACKET_NESTING, "breaks": True})
     parser.inline.ruler.before("emphasis", "literal_marks", _literal_marks)
     return parser.enable([*_INLINE_RULES, *["escape"] * has_escapes])

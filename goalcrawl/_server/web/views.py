@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
@@ -12,6 +13,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
+from starlette.datastructures import URL
 
 from crawler.sources.addresses import citation, is_source
 from crawler.urls import host_of
@@ -60,14 +62,15 @@ async def show(
     `refresh_url` gives the same page by GET, where that is not the request's own URL.
     """
     has_form = bool(fields) and http.method == "POST"
+    url = URL(refresh_url) if refresh_url else http.url
     context |= {
         "error": error,
         "field_at_fault": error and _field_at_fault(error, fields),
         "typed": await http.form() if has_form else http.query_params,
         "is_operator": getattr(http.state, "role", None) == "operator",
         "path": http.scope["path"],
-        "refresh_url": refresh_url or _with_query(http),
-        "with_query": lambda **changed: _with_query(http, **changed),
+        "refresh_url": _with_query(url),
+        "with_query": partial(_with_query, url),
     }
     # A long result takes a while to render, and the event loop also serves the API.
     html = await to_thread.run_sync(_templates.get_template(f"{template}.html").render, context)
@@ -102,8 +105,8 @@ def _field_at_fault(error: GoalcrawlError, fields: Collection[str]) -> str | Non
     return next((name for name in names if name in fields), None)
 
 
-def _with_query(http: Request, **changed: object) -> str:
-    url = http.url.include_query_params(**changed)
+def _with_query(url: URL, **changed: object) -> str:
+    url = url.include_query_params(**changed)
     return f"{url.path}?{url.query}".removesuffix("?")
 
 
@@ -159,6 +162,7 @@ _templates.filters.update(
     in_words=in_words,
     markdown=to_html,
     number="{:,}".format,
+    package_line=text_form.package_line,
     path=_path_of,
     percent=_percent,
     plural=text_form.plural,

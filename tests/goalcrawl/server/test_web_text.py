@@ -40,6 +40,7 @@ def test_any_text_gives_only_known_tags_and_links_only_to_the_web():
     "text",
     [
         "Call __init__ or _private_ with 2*3*4, *args and **kwargs.",
+        "Use count(*) or sum(*) on /a/*.py and /b/*/c.",
         r"Delete C:\*.txt and \\host\share.",
         "Write &lt; for <, and List<String> or <std::vector>.",
         "Call handlers[kind](event), not [x](javascript:alert(1)).",
@@ -65,6 +66,7 @@ def test_markup_that_the_readers_write_is_rendered_and_the_cited_lines_are_marke
     ]
     assert [row.text_content().split() for row in page.find_class("marked")] == [["a|b", "5"]]
     assert page[-1].text == "[Chart]"
+    assert rendered("join(path)\nJoins paths.").xpath("//br")
 
 
 def test_a_diff_keeps_lines_and_marks_only_the_words_that_differ():
