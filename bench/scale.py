@@ -23,7 +23,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import Table, func, select
 
 import goalcrawl
 from bench import baselines, large_store, retrieval_costs, sites
@@ -190,7 +190,7 @@ def _fp32_passages_a_second(texts: list[str]) -> float:
     return len(texts) / (time.monotonic() - started)
 
 
-def _count(client: goalcrawl.Client, table: tables.Table) -> int:
+def _count(client: goalcrawl.Client, table: Table) -> int:
     with client._context.database.connect() as db:
         return db.scalar(select(func.count()).select_from(table)) or 0
 
