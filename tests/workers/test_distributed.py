@@ -61,8 +61,11 @@ def hold(site, path):
     return held
 
 
-def skip_the_wait_for_leases(sql):
-    sql("UPDATE tasks SET leased_until = now() WHERE lease IS NOT NULL")
+def skip_the_wait_for_leases(sql, victim):
+    """Ends the leases of a dead worker. The test of `kill -9` waits for them."""
+    sql(f"UPDATE tasks SET leased_until = now() WHERE lease IS NOT NULL AND starts_with(lane, '{victim}')")
+    if victim == "crawl":
+        sql("UPDATE host_slots SET leased_until = now()")
 
 
 def test_a_job_with_no_worker_says_so_and_runs_when_they_come(client, commands, docs, redis):
@@ -132,7 +135,7 @@ def test_a_batch_outlives_kill_9_an_empty_redis_and_repeated_messages(
     redis.kill()
     redis.start()
     held.clear()
-    skip_the_wait_for_leases(sql)
+    skip_the_wait_for_leases(sql, "crawl")
     start(commands, "crawl")
     for name in ["index", "catalog"] * 3:
         client._runtime.celery.send(name, job.id)
@@ -203,9 +206,7 @@ def test_a_page_that_kills_its_worker_is_given_up_alone(client, commands, docs, 
             break
         worker = start(commands, victim, launcher=("-c", POISONED, *function.split()))
         until(lambda worker=worker: worker.poll() is not None or client.result(job.id).is_finished)
-        sql(
-            f"UPDATE tasks SET leased_until = now() WHERE lease IS NOT NULL AND starts_with(lane, '{victim}')"
-        )
+        skip_the_wait_for_leases(sql, victim)
     stats = client.result(job.id).stats
     assert [(problem.code, problem.url) for problem in stats.failed] == [("crashed", bad)]
     assert stats.pages_read == PAGES - 1
