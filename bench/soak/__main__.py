@@ -72,6 +72,9 @@ def wrong_states(running: Cluster, faulty: dict[str, str]) -> Iterator[str]:
 def prepare_sites(sites: list[ChangingSite], count: int, rng: random.Random) -> dict[str, str]:
     """Give `count` sites a fault, and have the others publish changes. Returns the faults by site."""
     faults = {site.name: rng.choice([*SITE_FAULTS]) for site in rng.sample(sites, count)}
+    for site in sites[:WATCHES]:
+        if faults.get(site.name) == "404":  # a watch takes a real 404 to mean that its page is gone
+            faults[site.name] = "not found as 200"
     for site in sites:
         if site.name in faults:
             site.set_fault(faults[site.name], spared=rng.choice([0, 0, 1, 3]))
@@ -82,11 +85,13 @@ def prepare_sites(sites: list[ChangingSite], count: int, rng: random.Random) -> 
 
 def disturb(running: Cluster, planned: list[str], rng: random.Random) -> Iterator[str]:
     """Takes the next faults from `planned`. One counts only if it comes while there is work."""
-    for _ in range(MAX_PROCESS_FAULTS):
+    injected = 0
+    while planned and injected < MAX_PROCESS_FAULTS:
         time.sleep(rng.uniform(0.2, 4))
-        if not planned or not running.open_work():
+        if not running.open_work() or running.dead_workers():
             return
         if running.inject(planned[-1], rng):
+            injected += 1
             yield planned.pop()
 
 

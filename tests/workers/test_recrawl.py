@@ -39,6 +39,14 @@ def changes(client, **options):
     return {(c.kind, c.url.partition("/docs/")[2]) for c in client.changes(site="larder", **options)}
 
 
+def test_a_fetch_removes_no_page_of_a_site_that_answers_404_for_everything(client, docs, indexed):
+    docs.pages = {}
+    assert crawl(client).site_health.state == "failing"
+    with pytest.raises(GoalcrawlError, match="404"):
+        client.fetch(docs.url(ANSWER_PATH), max_age=0)
+    assert texts(client) == indexed
+
+
 def test_a_bad_day_replaces_nothing_and_the_next_healthy_crawl_clears_it(client, docs, indexed):
     subpages = [path for path in manual() if path != "/docs/"]
     status_site = {"/status/": html("Tila", ESSAY, {"a": "A"}), "/status/a": html("Historia", "Ei mitään.")}

@@ -102,4 +102,6 @@ class PostgresCrawlStore(VisitStore):
 def _mark_gone(db: Connection, items: Sequence[Item]) -> None:
     gone = [item for item in items if isinstance(item, FailedItem) and isinstance(item.error, Gone)]
     keys = {page_key(item.error.url or item.visit.url) for item in gone}
-    pages.mark_gone(db, sorted(keys - sites.member_keys(db, keys, state="held")))
+    for state in ("held", "failing"):  # such a site may answer 404 for everything
+        keys -= sites.member_keys(db, keys, state=state)
+    pages.mark_gone(db, sorted(keys))
