@@ -1,7 +1,7 @@
 """What a re-crawl would change in its site. Nothing here is searched until it is published."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
@@ -22,8 +22,6 @@ from sqlalchemy.dialects.postgresql import insert
 from store.rows import Record, among, starts_with
 from store.tables import pages, site_pages, staged_pages, versions, visits
 
-# store: make a version current. delete: the server says that the page is gone. drop: it only leaves the site.
-Action = Literal["store", "delete", "drop"]
 
 _staged = staged_pages.c
 _FEW_VISITS = 500

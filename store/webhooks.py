@@ -13,7 +13,7 @@ from store.rows import Record, among
 from store.tables import deliveries, visits, webhooks
 
 _IS_PENDING = deliveries.c.next_attempt_at.is_not(None)
-_IS_STANDING = webhooks.c.job_id.is_(None)
+_IS_GLOBAL = webhooks.c.job_id.is_(None)
 
 
 def create(db: Connection, **columns: Any) -> str | None:
@@ -39,13 +39,13 @@ def listed(db: Connection) -> Sequence[Record]:
     """All but the webhooks of single jobs, each with its numbers of pending and of failed deliveries."""
     states = {state: deliveries.c.state == state for state in ("pending", "failed")}
     counts = (func.count().filter(condition).label(state) for state, condition in states.items())
-    found = select(webhooks, *counts).outerjoin(deliveries).where(_IS_STANDING).group_by(webhooks.c.id)
+    found = select(webhooks, *counts).outerjoin(deliveries).where(_IS_GLOBAL).group_by(webhooks.c.id)
     return db.execute(found.order_by(webhooks.c.created_at)).all()
 
 
 def subscribers(db: Connection, events: Collection[str]) -> Sequence[str]:
     """The ids of the webhooks for any of these events. None can be removed until the transaction ends."""
-    found = select(webhooks.c.id).where(webhooks.c.events.overlap(list(events)), _IS_STANDING)
+    found = select(webhooks.c.id).where(webhooks.c.events.overlap(list(events)), _IS_GLOBAL)
     enabled = found.where(~webhooks.c.is_disabled).order_by(webhooks.c.id)
     return db.scalars(enabled.with_for_update(read=True, key_share=True)).all()
 

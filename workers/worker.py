@@ -34,7 +34,7 @@ class Worker:
         runs_schedules: bool = False,
         exits_when_hung: bool = False,
     ) -> None:
-        """A command's worker takes only the jobs that it has adopted. Any other is a standing worker."""
+        """A command's worker takes only the jobs that it has adopted. Any other is long-running."""
         self._context = context
         self._queues = queues
         self._runs_schedules = runs_schedules
@@ -233,7 +233,7 @@ class Worker:
                 self._context.send(message)
 
     def _abandon_hung_tasks(self) -> None:
-        """A thread cannot be killed, so its job is failed without it, and a standing worker exits."""
+        """A thread cannot be killed, so its job is failed without it, and a long-running worker exits."""
         with self._state:
             hung = [task for task in self._running if task.elapsed_s >= task.time_limit_s + GRACE_S]
         for task in hung:

@@ -94,7 +94,7 @@ class Runtime:
     @contextmanager
     def detached(self, detach: bool) -> Iterator[None]:
         """Jobs that this thread submits meanwhile go to a worker that outlives the process."""
-        self._detaching.is_on = detach and not self._has_standing_worker
+        self._detaching.is_on = detach and not self._has_long_running_worker
         try:
             yield
         finally:
@@ -145,7 +145,7 @@ class Runtime:
         if worker and job_id in (worker.job_ids or ()):
             if worker.store_error:  # the job cannot even be marked as failed
                 raise worker.store_error
-        elif not (self.is_distributed or self._has_standing_worker):
+        elif not (self.is_distributed or self._has_long_running_worker):
             with self.context.database.connect() as db:
                 if tasks.unserved_queues(db, [job_id] if job_id else None):
                     background.start(self.settings)
@@ -171,7 +171,7 @@ class Runtime:
         self.context.close()
 
     @property
-    def _has_standing_worker(self) -> bool:
+    def _has_long_running_worker(self) -> bool:
         return bool(self._attached or (self._worker and self._worker.job_ids is None))
 
     def _load_models(self) -> None:
@@ -181,7 +181,7 @@ class Runtime:
             self.context.ranker.warm_up()
 
     def _send(self, message: Message) -> None:
-        """Send a committed task by Celery, or to a thread. Failing that, NOTIFY tells standing workers."""
+        """Send a committed task by Celery, or to a thread. Failing that, NOTIFY tells other workers."""
         dispatcher = (
             self.celery if self.is_distributed else (worker := self._worker_for(message)) and worker.threads
         )
@@ -194,7 +194,7 @@ class Runtime:
     def _worker_for(self, message: Message) -> Worker | None:
         if self._attached or getattr(self._detaching, "is_on", False):
             return None
-        if message.job_id is None and not self._has_standing_worker:
+        if message.job_id is None and not self._has_long_running_worker:
             return None  # a command's worker takes only the tasks of its jobs
         with self._lock:
             if self._worker is None:

@@ -91,7 +91,8 @@ staged_pages = Table(
     metadata,
     owned_by("job_id", "jobs.id", primary_key=True),
     owned_by("page_id", "pages.id", primary_key=True, index=True),
-    required("action", Text),  # see store.staging.Action; the remaining columns belong to "store"
+    # "store" makes a version current. "delete": the server says the page is gone. "drop": it leaves the site.
+    required("action", Text),  # the remaining columns belong to "store"
     owned_by("version_id", "versions.id", nullable=True, index=True),
     Column("depth", Integer),
     Column("receipt", JSON),  # new values for the page's response info

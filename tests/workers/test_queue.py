@@ -198,7 +198,7 @@ def test_a_task_past_its_limit_ends_as_task_timeout(client, submit, sql, monkeyp
     ended.set()
 
 
-def test_a_standing_worker_with_a_hung_task_exits_to_be_restarted(idle, commands):
+def test_a_long_running_worker_with_a_hung_task_exits_to_be_restarted(idle, commands):
     job_id = lifecycle.submit(idle, REQUEST, is_trusted=True)
     assert commands.start("worker", "--queues", "crawl", launcher=("-c", HANGING)).wait(90) == 1
     assert lifecycle.view(idle, job_id).error.code == "task_timeout"
