@@ -22,7 +22,6 @@ from sqlalchemy.dialects.postgresql import insert
 from store.rows import Record, among, starts_with
 from store.tables import pages, site_pages, staged_pages, versions, visits
 
-
 _staged = staged_pages.c
 _FEW_VISITS = 500
 _KEY = ["job_id", "page_id"]
