@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 LEAST_VERSION = "0.8.4"  # earlier ones can corrupt the index when it is vacuumed
 DEFAULT_WIDTH = 384  # of both default embedders
+SEARCHED_ROWS = 1000  # pgvector's most; the last rows of a search are its least sure
 BUILD_BYTES_PER_ROW = 900
 MAX_BUILD_KB = 2_000_000
 
@@ -81,13 +82,18 @@ def build(db: Connection) -> None:
 
 def nearest(db: Connection, signs: str, scope: Scope, limit: int) -> Sequence[Record]:
     """Call it in a transaction, if the index `exists`. In a narrow scope it may find too few."""
-    db.execute(_SEARCH_SETTINGS, {"rows": str(limit)})
+    db.execute(_SEARCH_SETTINGS, {"rows": str(SEARCHED_ROWS)})
     kind = BIT(len(signs))
     is_indexed = func.length(sketches.c.signs) == literal_column(str(len(signs)))
     in_scope = text(scope.holds("page_id + 0"))  # "+ 0" keeps the planner from the index of pages
-    found = select(*sketches.c["page_id", "ordinal", "digest"]).where(is_indexed, in_scope)
-    distance = cast(sketches.c.signs, kind).op("<~>")(cast(signs, kind))
-    return db.execute(found.order_by(distance).limit(limit)).all()
+    distance = cast(sketches.c.signs, kind).op("<~>")(cast(signs, kind)).label("distance")
+    rows = select(*sketches.c["page_id", "ordinal", "digest"], distance).where(is_indexed, in_scope)
+    found = rows.order_by(distance).limit(SEARCHED_ROWS).subquery()
+    # Many distances are equal, so the order among those must be the scan's.
+    nearest_first = select(*found.c["page_id", "ordinal", "digest"]).order_by(
+        found.c.distance, found.c.digest
+    )
+    return db.execute(nearest_first.limit(limit)).all()
 
 
 def _name(width: int) -> str:
