@@ -83,4 +83,11 @@ document.addEventListener("submit", (event) => {
   else sentAt.set(event.target, event.timeStamp);
 });
 
+// On a slow connection a filter can be changed before this script runs.
+for (const form of document.querySelectorAll("[data-filter]")) {
+  const isChanged = (field) =>
+    field.options ? field.selectedIndex > 0 && !field.selectedOptions[0].defaultSelected : field.value !== field.defaultValue;
+  if ([...form.querySelectorAll("input, select")].some(isChanged)) applyFilter(form);
+}
+
 keepRefreshing();
