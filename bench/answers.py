@@ -1,4 +1,6 @@
-"""Ask a file of questions of real documentation sites, through the public API, with no keywords.
+"""Ask a file of questions of real documentation sites, through the public API.
+
+Each site is ranked with the weights that bench/fit.py fitted without it.
 
 Modes, of which several may be given, to be run in turn on each question:
     crawl      from the site's start page, with an empty store
@@ -7,25 +9,33 @@ Modes, of which several may be given, to be run in turn on each question:
     query      the site, indexed beforehand
     crawl4ai   Crawl4AI's best-first crawl of 30 pages, its paragraphs ranked by BM25 afterwards
     bm25       plain BM25 over every passage of the site
+
+Hints, of which several may be given too:
+    none       the question alone
+    given      `expect` and `questions` of bench/hints.jsonl
+    keywords, invented, swapped    poorer hints made from those: see bench/hints.py
 """
 
 import argparse
 import json
+import random
 import resource
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
-from itertools import groupby
+from dataclasses import asdict, dataclass, replace
+from itertools import groupby, product
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 import goalcrawl
-from bench import baselines, sites
+from bench import baselines, hints, sites
 from bench.questions import QUESTIONS, Question, read_questions
 from bench.report import Outcome, print_report
 from bench.stores import empty_home
+from bench.weights import leave_out
+from ranking.passages import Goal
 
 MODES = ("crawl", "kept", "fetch", "query", "crawl4ai", "bm25")
 CRAWLS = ("crawl", "crawl4ai")
@@ -56,17 +66,20 @@ class SiteRun:
             self.client.fetch([self.start_url], goal="What is this site about?")
             self._forget()
 
-    def ask(self, question: Question) -> Iterator[Outcome]:
+    def ask(self, question: Question, goals: Mapping[str, Goal]) -> Iterator[Outcome]:
+        """`goals` are by kind of hint. The baselines take no hints."""
         if self.mode in ("crawl4ai", "bm25"):
             yield from self._ask_baseline(question)
         elif question.needs or self.mode != "fetch":
-            yield from (self._ask_goalcrawl(question, max_tokens) for max_tokens in self.budgets)
+            for (kind, goal), max_tokens in product(goals.items(), self.budgets):
+                yield replace(self._ask_goalcrawl(question, goal, max_tokens), hints=kind)
 
-    def _ask_goalcrawl(self, question: Question, max_tokens: int) -> Outcome:
+    def _ask_goalcrawl(self, question: Question, asked: Goal, max_tokens: int) -> Outcome:
         if self.mode not in KEEP_THE_STORE:
             self._forget()
         sites.take_log(self.start_url)
         goal, options = question.question, {"max_tokens": max_tokens, "precise": self.precise}
+        options |= {"expect": asked.expect, "questions": asked.questions, "keywords": asked.keywords}
         started, started_cpu = time.perf_counter(), time.process_time()
         if self.mode == "query":
             result = self.client.query(goal, sites=[urlsplit(self.start_url).netloc], **options)
@@ -133,7 +146,9 @@ class SiteRun:
 
 
 def run(questions: list[Question], args: argparse.Namespace) -> Iterator[Outcome]:
-    catalog = sites.read_catalog(args.catalog)
+    catalog, goals = sites.read_catalog(args.catalog), hints.read_goals(read_questions(args.questions))
+    if lacking := [each.id for each in questions if any(each.id not in goals[kind] for kind in args.hints)]:
+        raise SystemExit(f"{hints.HINTS} has no hints for {', '.join(lacking[:5])}. Pass --hints none.")
     with ExitStack() as stack:
         home = args.home or stack.enter_context(empty_home())
         client = stack.enter_context(goalcrawl.Client(home=home, **dict(args.set)))
@@ -146,6 +161,7 @@ def run(questions: list[Question], args: argparse.Namespace) -> Iterator[Outcome
             for mode in args.mode
         }
         for name, asked in groupby(questions, lambda question: question.site):
+            leave_out(name)
             runs = [
                 SiteRun(
                     mode,
@@ -162,7 +178,16 @@ def run(questions: list[Question], args: argparse.Namespace) -> Iterator[Outcome
                 site_run.prepare()
             for question in asked:
                 for site_run in runs:
-                    yield from site_run.ask(question)
+                    yield from site_run.ask(question, {kind: goals[kind][question.id] for kind in args.hints})
+
+
+def sample(questions: list[Question], count: int) -> list[Question]:
+    by_site = (list(asked) for _, asked in groupby(questions, lambda question: question.site))
+    return [
+        each
+        for asked in by_site
+        for each in sorted(asked, key=lambda q: random.Random(q.id).random())[:count]
+    ]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -170,6 +195,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("questions", type=Path, nargs="?", default=QUESTIONS)
     add("--mode", nargs="+", choices=MODES, default=["crawl"])
+    add("--hints", nargs="+", choices=hints.KINDS, default=["none"])
+    add("--sample", type=int, metavar="N", help="only N questions of each site, the same in every run")
     add("--site", nargs="+", help="only these sites")
     add("--id", nargs="+", help="only these questions")
     add("--max-tokens", nargs="+", type=int, default=[2000], help="each budget is a run of its own")
@@ -192,6 +219,8 @@ def main() -> None:
     ]
     if not questions:
         raise SystemExit(f"No question of {args.questions} matches --site and --id.")
+    if args.sample:
+        questions = sample(questions, args.sample)
     outcomes = []
     with ExitStack() as stack:
         dump = stack.enter_context(args.dump.open("w", encoding="utf-8")) if args.dump else None
@@ -201,7 +230,7 @@ def main() -> None:
             progress = (
                 f"{found:8}{len(outcome.requests):3} pages {outcome.seconds:5.1f} s {outcome.verdict or ''}"
             )
-            print(f"{outcome.id:14}{outcome.mode:9}{progress}", file=sys.stderr)
+            print(f"{outcome.id:14}{outcome.mode:9}{outcome.hints:9}{progress}", file=sys.stderr)
             if dump:
                 print(json.dumps(asdict(outcome), ensure_ascii=False), file=dump, flush=True)
     print_report(outcomes)

@@ -28,7 +28,7 @@ from crawler.frontier.scope import Scope
 from crawler.frontier.twins import stem_of
 from crawler.items import Visit
 from crawler.readers import read
-from ranking.links.scorer import WEIGHTS, LinkScorer, Weights
+from ranking.links.scorer import LinkScorer, Weights
 from ranking.passages import Goal
 
 HINTS = Path(__file__).with_name("hints.jsonl")
@@ -95,7 +95,7 @@ def walk(
     question: Question,
     site: sites.Site,
     goal: Goal,
-    weights: Mapping[str, Weights] = WEIGHTS,
+    weights: Mapping[str, Weights] | None = None,
     *,
     has_search: bool = True,
 ) -> Walk:
@@ -227,7 +227,7 @@ def main() -> None:
     choices = record_choices(questions, catalog) if args.fit else []
     walks = []
     for name in args.site or dict.fromkeys(question.site for question in questions):
-        weights = fit([choice for choice in choices if choice.site != name]) if choices else WEIGHTS
+        weights = fit([choice for choice in choices if choice.site != name]) if choices else None
         for question in (question for question in questions if question.site == name):
             goal = goal_of(question, args.hints)
             walks.append(walk(question, catalog[name], goal, weights, has_search=not args.no_search))

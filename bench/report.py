@@ -32,6 +32,7 @@ class Outcome:
     answer_paths: list[str]
     passages: list[str]
     result: dict[str, Any] | None  # the whole of it
+    hints: str = "none"  # a kind of bench/hints.py
 
 
 def read_outcomes(paths: Iterable[Path]) -> list[Outcome]:
@@ -39,26 +40,35 @@ def read_outcomes(paths: Iterable[Path]) -> list[Outcome]:
     return [Outcome(**json.loads(line)) for line in lines if line]
 
 
-def by_run(outcomes: Iterable[Outcome]) -> dict[tuple[str, int], list[Outcome]]:
+def by_run(outcomes: Iterable[Outcome], hints: str = "none") -> dict[tuple[str, int], list[Outcome]]:
     runs = defaultdict(list)
     for outcome in outcomes:
-        runs[outcome.mode, outcome.max_tokens].append(outcome)
+        if outcome.hints == hints:
+            runs[outcome.mode, outcome.max_tokens].append(outcome)
     return runs
 
 
 def print_report(outcomes: list[Outcome]) -> None:
-    runs = by_run(outcomes)
-    for (mode, max_tokens), run in runs.items():
-        print(f"\n{f'{mode}, {max_tokens} tokens':24}   n fetched present  on top  tokens   pages seconds")
-        _print_groups([outcome for outcome in run if outcome.answerable])
-        _print_verdicts(run)
-        seconds, requests = sum(o.seconds for o in run), sum(len(o.requests) for o in run)
-        print(f"all {len(run)} questions: {seconds:.1f} s, {requests} requests")
-        print(f"median pages: {_median_pages(run):g}")
-        print(f"CPU-seconds a question, Postgres aside: {mean(o.cpu_seconds for o in run):.2f}")
-        if mode == "crawl" and (peer := runs.get(("crawl4ai", max_tokens))):
-            print(f"seconds, as a share of Crawl4AI's: {seconds / sum(o.seconds for o in peer):.2f}")
+    for hints in dict.fromkeys(outcome.hints for outcome in outcomes):
+        for (mode, max_tokens), run in by_run(outcomes, hints).items():
+            print(f"\n{mode}, {max_tokens} tokens, hints: {hints}")
+            print(f"{'':24}   n fetched present  on top  tokens   pages seconds")
+            _print_groups([outcome for outcome in run if outcome.answerable])
+            _print_verdicts(run)
+            _print_costs(run, by_run(outcomes).get(("crawl4ai", max_tokens)) if mode == "crawl" else None)
     print("\nPages are medians, index files and failed requests included. Tokens and seconds are means.")
+
+
+def _print_costs(run: list[Outcome], peer: list[Outcome] | None) -> None:
+    seconds, slowest = [o.seconds for o in run], max(run, key=lambda outcome: outcome.seconds)
+    print(f"all {len(run)} questions: {sum(seconds):.1f} s, {sum(len(o.requests) for o in run)} requests")
+    print(f"median: {_median_pages(run):g} pages, {median(seconds):.2f} s")
+    print(f"slowest: {slowest.id}, {slowest.seconds:.1f} s")
+    print(f"CPU-seconds a question, Postgres aside: {mean(o.cpu_seconds for o in run):.2f}")
+    if peer:
+        theirs = [outcome.seconds for outcome in peer]
+        in_all, of_medians = sum(seconds) / sum(theirs), median(seconds) / median(theirs)
+        print(f"seconds, as a share of Crawl4AI's: {in_all:.2f} in all, {of_medians:.2f} of the median")
 
 
 def _print_groups(outcomes: list[Outcome]) -> None:
@@ -81,6 +91,10 @@ def _print_verdicts(run: list[Outcome]) -> None:
         if total := counts.total():
             shares = (f"{verdict} {counts[verdict]} ({counts[verdict] / total:.0%})" for verdict in VERDICTS)
             print(f"verdicts on {total} {label}: {', '.join(shares)}")
+    said, found = [o for o in run if o.verdict == "answered"], [o for o in run if o.answerable and o.present]
+    if right := sum(outcome.answerable and outcome.present for outcome in said):
+        precision, recall = right / len(said), right / len(found)
+        print(f"answered is right for {precision:.0%}, and is said for {recall:.0%} of the answers found")
 
 
 def _median_pages(outcomes: list[Outcome]) -> float:

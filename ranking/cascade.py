@@ -1,39 +1,35 @@
-"""Ranks one goal's candidates: cheap scores for all, an embedder for a shortlist, a judge for a few."""
+"""Ranks one goal's candidates: cheap features for all, an embedder for a shortlist, a reranker for a few."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain
 
 from ranking.definitions import is_lookup, symbols_in
-from ranking.models.registry import Models
-from ranking.models.rerankers import PassageScorer
 from ranking.passages import Candidate, Corpus, Goal, Selection, Verdict
 from ranking.scoring.candidate_pool import CandidatePool
 from ranking.scoring.model_scorer import ModelScorer, VectorSource
 from ranking.scoring.ranking import Ranking
-from ranking.scoring.score_cache import ScoreCache
 from ranking.text.goals import is_bare_name, parts_of
 from ranking.text.language import is_english
 from ranking.trimmer import PageSource, next_best, trim
-from ranking.verdict import SETTLED, verdict_of
+from ranking.verdict import is_worth_reading, verdict_of
 
 __all__ = ["NEXT_SECTIONS", "Cascade", "Corpus", "Selection", "VectorSource", "Verdict"]
 
 
 @dataclass(frozen=True)
 class StageLimits:
-    """How many of each part's best passages the models read, if they have not yet."""
+    """How many of each part's best passages the models read at most."""
 
     embedded: tuple[int, ...]  # in rounds, since a passage that does well brings in its neighbours
-    judged: int
-    floor: float = -math.inf  # the least score that earns a reading
+    reranked: int
+    judged: int  # by the caller's own judge, in place of the reranker; that costs no CPU here
+    min_chance: float  # of being the answer: reading a less likely passage seldom changes the order
 
 
-GLANCE = StageLimits((4,), 2, floor=9.0)  # a lower score could not reach "answered"
-USUAL = StageLimits((14, 18), 6)  # half as much lost 3 answers in 100, and twice as much won 1
-PRECISE = StageLimits((48, 64), 24)
-OWN_JUDGE_DEPTH = 4  # times as many, since a caller's judge costs no CPU here
+# Set by hand, from the costs and gains in docs/ranking.md.
+WHILE_CRAWLING = StageLimits((4,), 2, 8, 0.05)
+USUAL = StageLimits((20,), 3, 24, 0.002)
+PRECISE = StageLimits((48, 64), 12, 96, 0)
 
 NEXT_SECTIONS = 4
 
@@ -42,28 +38,22 @@ class Cascade:
     """Made by `Ranker.start`, and used by one thread at a time. The same calls give the same results."""
 
     def __init__(
-        self,
-        goal: Goal,
-        models: Models,
-        count_tokens: Callable[[str], int],
-        corpus: Corpus | None,
-        vectors: VectorSource | None,
-        memo: dict[str, float] | None,
-        judge: PassageScorer | None,
+        self, goal: Goal, pool: CandidatePool, scorer: ModelScorer, count_tokens: Callable[[str], int]
     ) -> None:
-        parts = [part.question for part in parts_of(goal)]
         self._goal = goal
-        self._goal_is_english = is_english(goal.text)
-        self._pool = CandidatePool(goal, parts, corpus)
-        self._panel = ModelScorer(models, parts, ScoreCache(memo or {}), vectors, judge)
+        self._parts = parts_of(goal)
+        self._goal_is_english = is_english(" ".join((goal.text, *goal.questions)))
+        self._pool = pool
+        self._scorer = scorer
         self._count_tokens = count_tokens
+        self._ranking: Ranking | None = None
         self._is_final = False
         self.whole_pages: PageSource | None = None  # set it where the candidates are a sample of each page
 
     @property
     def memo(self) -> dict[str, float]:
-        """The costly scores so far, fit for JSON. A cascade started with them does not pay again."""
-        return self._panel.memo.saved()
+        """The model scores so far, fit for JSON. A cascade started with them does not compute them again."""
+        return self._scorer.cache.saved()
 
     def add(self, candidates: Iterable[Candidate]) -> None:
         """A page's candidates come in one call, and replace any that its URL had."""
@@ -77,30 +67,30 @@ class Cascade:
     def assess(self) -> Verdict:
         """The verdict so far, where "answered" means that reading on is not worth it.
 
-        Only the most promising newcomers reach the models.
+        The models run only if the cheap features leave every part a chance of being answered.
         """
         if not self._pool:
             return "not_found"
-        self._pool.match_with(self._panel.lexicon())
-        self._consult(GLANCE)
-        standing = self._standing()
-        verdict = verdict_of(standing.confidences(), SETTLED)
-        ranked = standing.ranked()
-        if ranked.answers_lookup(self._goal, with_rows=False):
+        self._choose_lexicon()
+        if self.ranking().ranked().answers_lookup(self._goal, with_rows=False):
             return "answered"
+        if all(is_worth_reading(part.confidence(use_reranker=False)) for part in self.ranking().parts):
+            self.run_models(WHILE_CRAWLING)
+        verdict = verdict_of(self.ranking().confidences(), to_stop=True)
         # Any mention of a name matches a goal that asks for its definition.
         goal = self._goal.text
         asks_for_definition = is_bare_name(goal) or is_lookup(goal, symbols_in(goal))
-        if verdict == "answered" and asks_for_definition and not standing.best_is_headed_by_goal():
-            return "answered" if ranked.answers_lookup(self._goal) else "uncertain"
+        if verdict == "answered" and asks_for_definition and not self.ranking().best_is_headed_by_goal():
+            return "answered" if self.ranking().ranked().answers_lookup(self._goal) else "uncertain"
         return verdict
 
     def finish(self) -> None:
         """Runs the models for the final ranking, unless they have seen these very pages."""
         if self._pool and not self._is_final:
-            self._pool.match_with(self._panel.lexicon())
-            self._panel.use_stored_vectors(self._pool.table().digests)
-            self._consult(PRECISE if self._goal.precise else USUAL)
+            self._choose_lexicon()
+            self._scorer.use_stored_vectors(self._pool.table().digests)
+            self._ranking = None
+            self.run_models(PRECISE if self._goal.precise else USUAL)
             self._is_final = True
 
     def select(self, max_tokens: int) -> Selection:
@@ -111,30 +101,42 @@ class Cascade:
     def preview(self, max_tokens: int) -> Selection:
         """Like `select`, from the scores so far. It runs no model."""
         if not self._pool:
-            return Selection("not_found", [], self._panel.degraded)
-        standing = self._standing()
-        ranked = standing.ranked()
+            return Selection("not_found", [], self._scorer.degraded)
+        ranked = self.ranking().ranked()
         excerpts = trim(ranked, self._goal, max_tokens, self._count_tokens, self.whole_pages)
-        verdict = "answered" if ranked.answers_lookup(self._goal) else verdict_of(standing.confidences())
-        return Selection(verdict, excerpts, self._panel.degraded, next_best(ranked, excerpts, NEXT_SECTIONS))
+        verdict = verdict_of(ranked.confidences, is_shown=self.ranking().is_shown_in(excerpts))
+        if ranked.answers_lookup(self._goal):
+            verdict = "answered"
+        return Selection(verdict, excerpts, self._scorer.degraded, next_best(ranked, excerpts, NEXT_SECTIONS))
 
     def page_scores(self) -> dict[str, float]:
         """Each page's best score so far, from 0 to 1."""
         best: dict[str, float] = {}
-        for candidate, score in self._standing().scored() if self._pool else ():
+        for candidate, score in self.ranking().scored() if self._pool else ():
             best[candidate.url] = max(score, best.get(candidate.url, 0))
         return best
 
+    def ranking(self) -> Ranking:
+        """By the scores so far. There must be a candidate."""
+        self._ranking = self._ranking or Ranking(self._parts, self._pool.table(), self._scorer)
+        return self._ranking
+
+    def run_models(self, limits: StageLimits) -> None:
+        for count in limits.embedded:
+            parts = self.ranking().parts
+            self._scorer.embed([each for part in parts for each in part.shortlist(count, limits.min_chance)])
+            self._ranking = None
+        for part in self.ranking().parts:
+            if self._scorer.has_own_judge:
+                self._scorer.rerank(part.part.question, part.shortlist(limits.judged, 0))
+            if not self._scorer.has_own_judge:  # there was none, or it has just failed
+                self._scorer.rerank(part.part.question, part.shortlist(limits.reranked, limits.min_chance))
+        self._ranking = None
+
     def _pool_changed(self) -> None:
-        self._is_final = False
-        self._panel.english = self._goal_is_english and self._pool.is_english()
+        self._is_final, self._ranking = False, None
+        self._scorer.english = self._goal_is_english and self._pool.is_english()
 
-    def _consult(self, effort: StageLimits) -> None:
-        for count in effort.embedded:
-            self._panel.embed(list(chain(*self._standing().shortlists(count, effort.floor))))
-        count = effort.judged * (OWN_JUDGE_DEPTH if self._panel.has_own_judge else 1)
-        for part, shortlist in enumerate(self._standing().shortlists(count, effort.floor)):
-            self._panel.judge(part, shortlist)
-
-    def _standing(self) -> Ranking:
-        return Ranking(self._pool.table(), self._panel)
+    def _choose_lexicon(self) -> None:
+        self._pool.match_with(self._scorer.lexicon())
+        self._ranking = None

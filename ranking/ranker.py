@@ -1,4 +1,4 @@
-"""The way into ranking."""
+"""The entry point of the ranking package."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,10 +9,14 @@ from ranking.errors import RankingError
 from ranking.models.embedders import Embedder
 from ranking.models.registry import Models
 from ranking.models.rerankers import PassageScorer
-from ranking.models.static import bundled_tokenizer, embed_static
+from ranking.models.static import Vectors, bundled_tokenizer, embed_static
 from ranking.models.tokens import JsonVocabulary
 from ranking.options import RankingOptions
 from ranking.passages import Candidate, Corpus, Goal
+from ranking.scoring.candidate_pool import CandidatePool
+from ranking.scoring.model_scorer import ModelScorer
+from ranking.scoring.score_cache import ScoreCache
+from ranking.text.goals import parts_of, queries_of
 from ranking.text.language import is_english
 
 __all__ = ["Corpus", "Embedder", "Ranker", "RankingError", "VectorSource"]
@@ -67,6 +71,10 @@ class Ranker:
         """Raises RankingError if it cannot be had."""
         return self._models.embedder(name)
 
+    def embed_queries(self, embedder: str, texts: Sequence[str]) -> list[Vectors]:
+        """Kept for a while, so that a cascade need not embed them again. Raises RankingError."""
+        return self._models.query_vectors(embedder, texts)
+
     def start(
         self,
         goal: Goal,
@@ -77,7 +85,9 @@ class Ranker:
         judge: PassageScorer | None = None,
     ) -> Cascade:
         """Begins to rank for a goal. `memo` is an earlier cascade's, and `judge` replaces the reranker."""
-        return Cascade(goal, self._models, self.count_tokens, corpus, vectors, memo, judge)
+        queries = queries_of(parts_of(goal))
+        scorer = ModelScorer(self._models, queries, ScoreCache(memo or {}), vectors, judge)
+        return Cascade(goal, CandidatePool(goal, queries, corpus), scorer, self.count_tokens)
 
     def score_texts(self, goal: Goal, texts: Sequence[str]) -> list[float]:
         """How well each of a few short texts, such as search hits, fits the goal: 0 to 1."""

@@ -51,6 +51,8 @@ class Ranked:
 
     def answers_lookup(self, goal: Goal, *, with_rows: bool = True) -> bool:
         """Whether the goal asks only for definitions, and each of them is here."""
+        if set(goal.questions) - {goal.text}:
+            return False
         found = self.definitions(goal)
         names = {each.name for each in found if each.is_whole_goal and (with_rows or not each.is_row)}
         return bool(names) and names.issuperset(symbols_in(goal.text))

@@ -1,38 +1,30 @@
-"""Is the answer there? docs/ranking.md gives the error rates."""
+"""Is the answer there? docs/results.md gives the error rates."""
 
-from collections.abc import Sequence
-
-import numpy as np
+import math
+from collections.abc import Mapping, Sequence
 
 from ranking.passages import Verdict
-from ranking.scoring.fusion import log_odds
-from ranking.scoring.signals import Scores
-
-# A logistic regression on whether the answer was in the output, over 217 questions asked of nine sites.
-JUDGE, SCORE, LEAD, MISSING_NAME, BASE = 0.38, 0.2, 1.8, -3.2, -2.8
-
-ANSWERED = 0.55
-SETTLED = 0.68  # a crawl that stops too soon loses the answer, so stopping takes more
-NOT_FOUND = 0.04
+from ranking.scoring.fusion import sigmoid
+from ranking.weights import FITTED, weighted_sum
 
 
-def confidence(scores: Scores, chances: Scores, *, lacks_a_name: bool) -> float:
-    """The chance that the best passages answer one part of a goal.
+def confidence(evidence: Mapping[str, float], *, use_reranker: bool = True) -> float:
+    """The chance that the best passages answer one part of a goal."""
+    stage = "reranked" if use_reranker and not math.isnan(evidence["reranker"]) else "cheap"
+    return sigmoid(weighted_sum(f"verdict.{stage}", evidence))
 
-    `chances` are the reranker's for the best two, NaN where it has not spoken.
+
+def verdict_of(confidences: Sequence[float], *, is_shown: bool = True, to_stop: bool = False) -> Verdict:
+    """From the confidence of each part, and whether the output has a passage for each.
+
+    A crawl that stops too soon loses the answer, so `to_stop` asks for more confidence.
     """
-    best = scores.max()
-    heard = chances[~np.isnan(chances)]
-    judged = (
-        log_odds(heard).max() if heard.size else (best - 15) / 2
-    )  # what it says of such a score, on average
-    lead = 1 / np.exp(scores - best).sum()
-    evidence = JUDGE * judged + SCORE * best + LEAD * lead + MISSING_NAME * lacks_a_name + BASE
-    return float(1 / (1 + np.exp(-evidence)))
-
-
-def verdict_of(confidences: Sequence[float], enough: float = ANSWERED) -> Verdict:
-    """From the confidence of each part of the goal."""
-    if min(confidences) >= enough:
+    thresholds = FITTED["thresholds"]
+    if is_shown and min(confidences) >= thresholds["stop" if to_stop else "answered"]:
         return "answered"
-    return "not_found" if max(confidences) < NOT_FOUND else "uncertain"
+    return "not_found" if max(confidences) < thresholds["not_found"] else "uncertain"
+
+
+def is_worth_reading(cheap_confidence: float) -> bool:
+    """Whether the models could raise the confidence enough to stop a crawl."""
+    return cheap_confidence >= FITTED["thresholds"]["worth_reading"]

@@ -1,10 +1,8 @@
 """How likely an unread page is to hold the answer, judged by all that other pages and indexes say of it."""
 
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -14,10 +12,10 @@ from ranking.models.static import Vectors
 from ranking.passages import Goal
 from ranking.scoring.priors import PAGE_KINDS, RELEASE_NOTES, asks_for_history
 from ranking.text.goals import parts_of
+from ranking.weights import FITTED
 
 Weights = Mapping[str, float]  # log-odds for each unit of evidence
 
-WEIGHTS: dict[str, Weights] = json.loads(Path(__file__).with_name("weights.json").read_text("utf-8"))
 HINT_TRUST = 0.75  # the rest of the chance follows the question alone, so that a wrong hint costs little
 
 _FAQ = "(?:faq|troubleshoot|gotcha|cookbook|recipes)[^/]*$"
@@ -43,9 +41,9 @@ class Link(Protocol):
 class LinkScorer:
     """One for each job, since it remembers what it is told. A page's name is its URL or a key made of it."""
 
-    def __init__(self, goal: Goal, weights: Mapping[str, Weights] = WEIGHTS) -> None:
+    def __init__(self, goal: Goal, weights: Mapping[str, Weights] | None = None) -> None:
         self._goal = goal
-        self._weights = weights
+        self._weights = weights or {name: FITTED[f"links.{name}"] for name in ("plain", "hinted")}
         self._parts = parts_of(goal)
         self._has_hints = all(part.hint for part in self._parts)
         questions = [part.question for part in self._parts]

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ Ids = Sequence[int] | NDArray[np.intp]
 
 MAX_WORDS = 48
 CENTRE_ROWS = 3000
+BATCH = 500  # texts whose tokens are compared at once, which bounds memory
 
 _FLOATS = {"F32": "<f4", "F16": "<f2"}
 _WORD = re.compile(rf"([{UNSPACED}]+)|([^\W{UNSPACED}]+)")
@@ -82,28 +82,31 @@ def bundled_lexicon() -> Lexicon:
 
 
 class WordMatcher:
-    """Finds, for each word of a goal, the nearest token in each text."""
+    """Finds, for each word of a query, the nearest token in each text."""
 
-    def __init__(self, lexicon: Lexicon, texts: Sequence[str]) -> None:
+    def __init__(self, lexicon: Lexicon, query: str) -> None:
         self.lexicon = lexicon
-        self.words_of = [self._words(text) for text in texts]
-        self.words = list(dict.fromkeys(chain.from_iterable(self.words_of)))
-        self.terms = [terms(word)[0] for word in self.words]
-        sums = [lexicon.rows(lexicon.ids(word)).sum(axis=0) for word in self.words]
+        words = self._words(query)
+        self.terms = [terms(word)[0] for word in words]
+        sums = [lexicon.rows(lexicon.ids(word)).sum(axis=0) for word in words]
         self._vectors = unit_rows(np.array(sums, np.float32).reshape(len(sums), lexicon.table.shape[1]))
         # Tokens are compared when they are first seen, so a large table stays on disk.
-        self._cosines = np.zeros((lexicon.table.shape[0], len(self.words)), np.float32)
-        self._seen = np.zeros(lexicon.table.shape[0], bool)
+        self._cosines = np.zeros((0, len(words)), np.float32)
+        self._rows = np.full(lexicon.table.shape[0], -1, np.int32)  # each token's row of cosines
 
-    def likeness(self, token_ids: Sequence[list[int]]) -> Vectors:
-        """Texts × words."""
-        filled = [ids or [0] for ids in token_ids]
-        flat = np.fromiter(chain.from_iterable(filled), np.intp)
-        new = np.unique(flat[~self._seen[flat]])
-        self._cosines[new] = unit_rows(self.lexicon.rows(new)) @ self._vectors.T
-        self._seen[new] = True
-        starts = np.cumsum([0, *map(len, filled[:-1])])
-        return np.maximum.reduceat(self._cosines.take(flat, axis=0), starts).clip(0, 1)
+    def likeness(self, texts: Sequence[NDArray[np.int32]]) -> Vectors:
+        """Texts × words. Each text has at least one token."""
+        return np.concatenate([self._nearest(texts[n : n + BATCH]) for n in range(0, len(texts), BATCH)])
+
+    def _nearest(self, texts: Sequence[NDArray[np.int32]]) -> Vectors:
+        flat = np.concatenate(texts)
+        if (new := np.unique(flat[self._rows[flat] < 0]).astype(np.intp)).size:
+            self._rows[new] = len(self._cosines) + np.arange(len(new))
+            self._cosines = np.concatenate(
+                [self._cosines, unit_rows(self.lexicon.rows(new)) @ self._vectors.T]
+            )
+        starts = np.cumsum([0, *map(len, texts[:-1])])
+        return np.maximum.reduceat(self._cosines.take(self._rows[flat], axis=0), starts).clip(0, 1)
 
     def _words(self, text: str) -> list[str]:
         words: list[str] = []

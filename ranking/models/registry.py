@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,6 +44,10 @@ class Models:
 
     def embedder(self, name: str) -> Embedder:
         return self._once("embedder", name, self._load_embedder)
+
+    def query_vectors(self, name: str, texts: Sequence[str]) -> list[Vectors]:
+        embedder = self.embedder(name)
+        return self.recent_vectors.get(f"{name}\0goal", texts, lambda new: map(embedder.embed_goal, new))
 
     def reranker(self, name: str) -> Reranker:
         return self._once("reranker", name, lambda name: Reranker(name, self._encoder(*self._files(name))))

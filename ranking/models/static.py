@@ -26,7 +26,7 @@ def token_ids(tokenizer: CompiledTokenizer, text: str) -> list[int]:
     return tokenizer.encode(text[:MAX_CHARS], add_special_tokens=False, encode_special_tokens=True).ids
 
 
-def mean_vectors(texts: Sequence[list[int]], table: NDArray[np.floating]) -> Vectors:
+def mean_vectors(texts: Sequence[list[int] | NDArray[np.int32]], table: NDArray[np.floating]) -> Vectors:
     sums = np.zeros((len(texts), table.shape[1]), np.float32)
     for row, ids in zip(sums, texts, strict=True):
         table.take(ids, axis=0).sum(axis=0, out=row)

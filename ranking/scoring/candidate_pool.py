@@ -4,23 +4,23 @@ from collections.abc import Iterable, Sequence
 
 from ranking.models.lexicon import Lexicon, bundled_lexicon
 from ranking.passages import Candidate, Corpus, Goal
-from ranking.scoring.candidate_table import CandidateTable
-from ranking.scoring.signals import SignalReader, Signals
+from ranking.scoring.analysis import AnalysedPage
+from ranking.scoring.candidate_table import CandidateTable, MatchedPage
+from ranking.scoring.query import Query
 from ranking.text.language import is_english
 
 
 class CandidatePool:
-    """A page is read once, when a table first needs it."""
+    """A page is analysed once, when a table first needs it. `queries` are the questions and their hints."""
 
-    def __init__(self, goal: Goal, parts: Sequence[str], corpus: Corpus | None) -> None:
-        self._goal = goal
-        self._parts = parts
+    def __init__(self, goal: Goal, queries: Sequence[str], corpus: Corpus | None) -> None:
+        self._goal_text = " ".join((goal.text, *goal.questions, *goal.keywords))
         self._corpus = corpus
         self._pages: dict[str, list[Candidate]] = {}
         self._english: dict[str, bool] = {}
-        self._signals: dict[str, Signals] = {}
+        self._matched: dict[str, MatchedPage] = {}
         self._lexicon = bundled_lexicon()
-        self._reader = SignalReader(goal, parts, self._lexicon)
+        self._queries = {text: Query(text, self._lexicon) for text in queries}
         self._table: CandidateTable | None = None
 
     def __len__(self) -> int:
@@ -36,7 +36,7 @@ class CandidatePool:
             self._english[url] = is_english(" ".join(c.text[:250] for c in page[:: len(page) // 6 + 1]))
 
     def remove(self, url: str) -> None:
-        for known in (self._pages, self._english, self._signals):
+        for known in (self._pages, self._english, self._matched):
             known.pop(url, None)
         self._table = None
 
@@ -46,15 +46,15 @@ class CandidatePool:
 
     def match_with(self, lexicon: Lexicon) -> None:
         if lexicon is not self._lexicon:
-            self._lexicon, self._reader = lexicon, SignalReader(self._goal, self._parts, lexicon)
-            self._signals, self._table = {}, None
+            self._lexicon, self._matched, self._table = lexicon, {}, None
+            self._queries = {text: Query(text, lexicon) for text in self._queries}
 
     def table(self) -> CandidateTable:
         if self._table is None:
-            for url, page in self._pages.items():
-                if url not in self._signals:
-                    self._signals[url] = self._reader.read(page)
+            for url in self._pages.keys() - self._matched.keys():
+                page = AnalysedPage(self._pages[url], self._lexicon)
+                self._matched[url] = MatchedPage.of(page, self._queries, self._goal_text)
             # In a fixed order, so that ties do not depend on which page came first.
-            pages = [(self._pages[url], self._signals[url]) for url in sorted(self._pages)]
-            self._table = CandidateTable(pages, self._reader, self._corpus)
+            pages = [self._matched[url] for url in sorted(self._pages)]
+            self._table = CandidateTable(pages, self._queries, self._corpus)
         return self._table

@@ -1,54 +1,63 @@
-"""A goal's candidates side by side, and the cheap score of each."""
+"""A goal's candidates side by side, with the features that need no model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
 
 import numpy as np
 
 from ranking.passages import Candidate, Corpus
-from ranking.scoring.signals import Scores, SignalReader, Signals
-from ranking.text.bm25 import K1, idf, saturate
+from ranking.scoring.analysis import AnalysedPage, Scores
+from ranking.scoring.priors import page_handicap, prior_features
+from ranking.scoring.query import Matches, Query
 
-# Log-odds for each feature, from a softmax fitted to where the answers stood on five sites.
-WEIGHTS = {
-    "bm25": 2.4,
-    "likeness": 6.6,  # of the goal's words to the passage's, the rare ones counting most
-    "static": 6.3,  # the cosine of the static embeddings
-    "page": 4.0,  # BM25 of the whole page
-    "heading": 2.3,  # the share of the goal that stands in the nearest heading
-}
-AVERAGE_PAGE_TERMS = 2000
-REPEAT_HANDICAP = 0.5  # each time that the number of a text's copies grows by e
+REPEAT_HANDICAP = 1.0  # log-odds, each time that the number of a text's copies grows by e; set by hand
+
+
+@dataclass(frozen=True)
+class MatchedPage:
+    """All that a goal keeps of a page."""
+
+    candidates: Sequence[Candidate]
+    digests: Sequence[bytes]
+    matches: Mapping[str, Matches]  # by the query's text
+    priors: Mapping[str, Scores]
+    handicap: float
+
+    @classmethod
+    def of(cls, page: AnalysedPage, queries: Mapping[str, Query], goal: str) -> Self:
+        matches = {text: query.match(page) for text, query in queries.items()}
+        candidates = page.candidates
+        return cls(
+            candidates,
+            page.digests,
+            matches,
+            prior_features(candidates, goal),
+            page_handicap(candidates[0], goal),
+        )
 
 
 class CandidateTable:
-    """Scores have a row for each part of the goal and a column for each candidate."""
+    """Each array has a column for each candidate."""
 
     def __init__(
-        self, pages: Sequence[tuple[list[Candidate], Signals]], reader: SignalReader, corpus: Corpus | None
+        self, pages: Sequence[MatchedPage], queries: Mapping[str, Query], corpus: Corpus | None
     ) -> None:
-        self.candidates = [candidate for page, _ in pages for candidate in page]
-        self.pages = np.repeat(np.arange(len(pages)), [len(page) for page, _ in pages])
-        signals = Signals.joined([signals for _, signals in pages])
-        self.digests: list[bytes] = signals.digests.tolist()
-        rarity = _rarity(signals, reader.terms, corpus)
-        term_shares = _shares(reader.part_terms * rarity)
-        word_rarity = np.minimum(rarity[reader.word_columns], _word_rarity(signals, corpus))
-        word_shares = _shares(reader.part_words * word_rarity)
-        self.features = {
-            "bm25": term_shares @ saturate(signals.counts, signals.lengths[:, None]).T,
-            "likeness": word_shares @ signals.likeness.T,
-            "static": signals.cosines.T,
-            "page": (term_shares @ self._page_weights(signals).T)[:, self.pages],
-            "heading": term_shares @ signals.in_heading.T,
+        self.candidates = list(chain.from_iterable(page.candidates for page in pages))
+        self.digests = list(chain.from_iterable(page.digests for page in pages))
+        self.queries = {
+            text: query.features([page.matches[text] for page in pages], corpus)
+            for text, query in queries.items()
         }
-        self.lacks_a_name = [not signals.counts[:, names].any(axis=0).all() for names in reader.name_columns]
+        self.priors = {
+            name: np.concatenate([page.priors[name] for page in pages]) for name in pages[0].priors
+        }
         copies = Counter(candidate.text for candidate in self.candidates)
         repeats = np.log([copies[candidate.text] for candidate in self.candidates])
-        self.handicaps = signals.handicaps + REPEAT_HANDICAP * np.maximum(repeats - 1, 0)
-        self.cheap: Scores = (
-            sum(WEIGHTS[name] * value for name, value in self.features.items()) - self.handicaps
-        )
+        of_pages = np.repeat([page.handicap for page in pages], [len(page.candidates) for page in pages])
+        self.handicaps: Scores = of_pages + REPEAT_HANDICAP * np.maximum(repeats - 1, 0)
         # True where a candidate goes on from the one before it, under the same heading.
         self.continues = np.array([False, *map(continues, self.candidates, self.candidates[1:])])
 
@@ -62,29 +71,7 @@ class CandidateTable:
                 found.setdefault(text, int(column))
         return list(found.values())
 
-    def _page_weights(self, signals: Signals) -> Scores:
-        """BM25's term weights with whole pages as the documents."""
-        starts = np.flatnonzero(np.diff(self.pages, prepend=-1))
-        counts, lengths = np.add.reduceat(signals.counts, starts), np.add.reduceat(signals.lengths, starts)
-        return counts * (K1 + 1) / (counts + K1 * (0.25 + 0.75 * lengths[:, None] / AVERAGE_PAGE_TERMS))
-
 
 def continues(last: Candidate, following: Candidate) -> bool:
     touches = last.start + len(last.text) == following.start and last.url == following.url
     return touches and last.heading_path == following.heading_path
-
-
-def _rarity(signals: Signals, terms: list[str], corpus: Corpus | None) -> Scores:
-    here = np.count_nonzero(signals.counts, axis=0).tolist()
-    total, known = (corpus.total, corpus.frequencies) if corpus else (len(signals.counts), {})
-    return np.array([idf(known.get(term, count), total) for term, count in zip(terms, here, strict=True)])
-
-
-def _word_rarity(signals: Signals, corpus: Corpus | None) -> Scores:
-    total = corpus.total if corpus else len(signals.likeness)
-    return np.array([idf(count, total) for count in (signals.likeness > 0.95).sum(axis=0).tolist()])
-
-
-def _shares(weights: Scores) -> Scores:
-    shares: Scores = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-    return shares

@@ -1,60 +1,76 @@
-"""Joins the stages' opinions into one score: the log-odds, up to a constant, that a passage is the answer.
+"""Joins the features of all stages into each passage's chance of being the answer to one question."""
 
-Scales and shares come from a softmax fitted to where the answers stood on five sites. No stage is
-best alone: the cheap score, the embedder and the reranker each keep about a third of the say.
-"""
+from collections.abc import Mapping
 
 import numpy as np
 
+from ranking.scoring.analysis import Scores
 from ranking.scoring.candidate_table import CandidateTable
-from ranking.scoring.signals import Scores
+from ranking.weights import FITTED, weighted_sum
 
-COSINE_SCALE, EMBEDDER_SHARE = 30.0, 0.4
-JUDGE_SCALE, RERANKER_SHARE = 1.5, 0.35
-OWN_JUDGE_SHARE = 0.8  # a caller who brings a judge trusts it
+# Set by hand.
 PEERS = 24
-
-# Shares of a passage's odds that others in its section get too. Without them, 5 answers in 100 were lost.
-NEIGHBOUR_SHARE = 0.12
-OPENING_SHARE = 0.05
+OWN_JUDGE_WEIGHTS = 0.2, 1.2  # of the score so far and of the judge: a caller who brings one trusts it
 
 
-def fuse(
-    table: CandidateTable, cheap: Scores, cosines: Scores, chances: Scores, judge_share: float
-) -> Scores:
-    """For one part of a goal. `cosines` and `chances` are NaN for the passages that a model has not read."""
-    scores = _refine(cheap, COSINE_SCALE * cosines - table.handicaps, EMBEDDER_SHARE)
-    scores = _refine(scores, JUDGE_SCALE * log_odds(chances) - table.handicaps, judge_share)
-    return _with_sections(table, scores)
+class Fusion:
+    """`name` chooses the weights: "plain", or "hinted" where the features include a hint's.
 
-
-def log_odds(chances: Scores) -> Scores:
-    clipped = chances.clip(1e-5, 1 - 1e-5)
-    odds: Scores = clipped / (1 - clipped)
-    return np.log(odds)
-
-
-def _refine(scores: Scores, opinions: Scores, share: float) -> Scores:
-    """Moves each score by how much a later stage disagrees, beyond what it does for the best few.
-
-    A passage that the stage never saw keeps its score, so the two kinds stay comparable.
+    `cosine` and `reranker` are NaN for the passages that their model has not read.
     """
-    heard = np.flatnonzero(~np.isnan(opinions))
-    if not heard.size:
-        return scores
-    surprise = opinions - scores
-    peers = heard[np.argsort(-scores[heard], kind="stable")[:PEERS]]
-    refined: Scores = scores + share * np.nan_to_num(surprise - surprise[peers].mean())
-    return refined
+
+    def __init__(
+        self, name: str, table: CandidateTable, features: Mapping[str, Scores], *, has_own_judge: bool
+    ) -> None:
+        cheap = weighted_sum(f"{name}.cheap", features) - table.handicaps
+        embedded = _refined(cheap, weighted_sum(f"{name}.embedded", features) - table.handicaps)
+        self.features = {**features, "embedded": embedded}
+        if has_own_judge:
+            reranked = np.dot(OWN_JUDGE_WEIGHTS, [embedded, features["reranker"]])
+        else:
+            reranked = weighted_sum(f"{name}.reranked", self.features)
+        self.scores = _refined(embedded, reranked)
+        self.log_chances = log_softmax(with_sections(table, self.scores, FITTED[f"{name}.sections"]))
 
 
-def _with_sections(table: CandidateTable, scores: Scores) -> Scores:
+def with_sections(table: CandidateTable, scores: Scores, shares: Mapping[str, float]) -> Scores:
     """The answer often stands beside the passage that best matches the question, or opens its section."""
     odds = np.exp(scores - scores.max())
-    joined = table.continues[1:]
+    shared: Scores = odds + sum(shares[name] * value for name, value in section_odds(table, odds).items())
+    return np.log(shared)
+
+
+def section_odds(table: CandidateTable, odds: Scores) -> dict[str, Scores]:
+    """For each passage, the odds of others in its section."""
     sections = np.cumsum(~table.continues) - 1
-    lent = OPENING_SHARE * (np.bincount(sections, odds)[sections] - odds) * ~table.continues
-    lent[:-1] += NEIGHBOUR_SHARE * odds[1:] * joined
-    lent[1:] += NEIGHBOUR_SHARE * odds[:-1] * joined
-    raised: Scores = np.log(odds + lent) + scores.max()
-    return raised
+    return {
+        "previous": np.roll(odds, 1) * table.continues,
+        "next": np.roll(odds * table.continues, -1),
+        "opened": (np.bincount(sections, odds)[sections] - odds) * ~table.continues,
+    }
+
+
+def log_softmax(scores: Scores) -> Scores:
+    shifted: Scores = scores - scores.max()
+    return shifted - float(np.log(np.exp(shifted).sum()))
+
+
+def logit(chances: Scores) -> Scores:
+    clipped = chances.clip(1e-5, 1 - 1e-5)
+    return np.log(clipped) - np.log1p(-clipped)
+
+
+def sigmoid(log_odds: float) -> float:
+    return float(1 / (1 + np.exp(-log_odds)))
+
+
+def _refined(scores: Scores, later: Scores) -> Scores:
+    """A later stage's scores where it has them, shifted so that the best few keep their mean.
+
+    The passages that the stage did not read keep their scores, and the shift keeps the two comparable.
+    """
+    read = np.flatnonzero(~np.isnan(later))
+    if not read.size:
+        return scores
+    peers = read[np.argsort(-scores[read], kind="stable")[:PEERS]]
+    return np.where(np.isnan(later), scores, later + (scores - later)[peers].mean())

@@ -1,4 +1,4 @@
-"""The models that one goal consults, and all that they have said."""
+"""Runs the embedder and the reranker for one goal, and keeps their scores."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,28 +11,28 @@ from ranking.models.lexicon import Lexicon, bundled_lexicon
 from ranking.models.registry import Models
 from ranking.models.rerankers import PassageScorer
 from ranking.models.static import Vectors
-from ranking.passages import Candidate
+from ranking.passages import Candidate, content_hash
+from ranking.scoring.analysis import Scores
 from ranking.scoring.score_cache import ScoreCache
-from ranking.scoring.signals import Scores
 
 VectorSource = Callable[[str, Sequence[bytes]], Mapping[bytes, Vectors]]
 
 
 class ModelScorer:
-    """A model that fails is noted in `degraded` and asked no more; ranking goes on without it."""
+    """A model that fails is noted in `degraded` and not run again; ranking goes on without it."""
 
     def __init__(
         self,
         models: Models,
-        parts: Sequence[str],
-        memo: ScoreCache,
-        vectors: VectorSource | None,
-        judge: PassageScorer | None,
+        queries: Sequence[str],
+        cache: ScoreCache,
+        vectors: VectorSource | None = None,
+        judge: PassageScorer | None = None,
     ) -> None:
-        self.memo = memo
+        self.cache = cache
         self.english = True  # chooses between the two sets of models
         self._models = models
-        self._parts = parts
+        self._queries = queries
         self._vectors = vectors
         self._judge = judge
         self._failures: dict[str, RankingError] = {}
@@ -47,7 +47,7 @@ class ModelScorer:
         return options.embedder if self.english else options.multilingual_embedder
 
     @property
-    def judge_name(self) -> str:
+    def reranker_name(self) -> str:
         options = self._models.options
         if self._judge and self.has_own_judge:
             return self._judge.name
@@ -55,7 +55,7 @@ class ModelScorer:
 
     @property
     def has_own_judge(self) -> bool:
-        """The caller brought a judge, and it has not failed. If it does, the reranker steps in."""
+        """The caller brought a judge, and it has not failed. If it does, the reranker replaces it."""
         return self._judge is not None and self._judge.name not in self._failures
 
     def lexicon(self) -> Lexicon:
@@ -64,52 +64,60 @@ class ModelScorer:
                 return self._models.lexicon(self.embedder_name)
         return bundled_lexicon()
 
-    def opinions(self, model: str, digests: Sequence[bytes]) -> Scores:
-        """Parts × passages: what a model has said, or NaN. This runs no model."""
-        said = [self.memo.said(model, part) for part in self._parts]
-        return np.array([np.fromiter(map(values.get, digests, repeat(np.nan)), float) for values in said])
+    def cosines(self, query: str, digests: Sequence[bytes]) -> Scores:
+        """NaN for a passage that the embedder has not read. This runs no model."""
+        return self._cached(self.embedder_name, query, digests)
+
+    def chances(self, question: str, digests: Sequence[bytes]) -> Scores:
+        """NaN for a passage that the reranker has not read. This runs no model."""
+        return self._cached(self.reranker_name, question, digests)
+
+    def similarity(self, query: str, other: str) -> float | None:
+        """The cosine of two queries, once the embedder has run."""
+        return self.cache.get(self.embedder_name, query).get(_query_digest(other))
 
     def use_stored_vectors(self, digests: Sequence[bytes]) -> None:
         name = self.embedder_name
         if self._vectors and self._works(name) and (stored := self._vectors(name, digests)):
             with self._noting_failure(name):
-                self._compare(list(stored), list(stored.values()))
+                self._compare(stored)
 
     def embed(self, candidates: Sequence[Candidate]) -> None:
         name = self.embedder_name
-        new = self._unheard(name, 0, candidates)
+        new = self._unscored(name, self._queries[0], candidates)
         if new and self._works(name):
             with self._noting_failure(name):
-                embedder = self._models.embedder(name)
-                self._compare(
-                    list(new),
-                    self._models.recent_vectors.get(name, list(new.values()), embedder.embed_passages),
-                )
+                embed = self._models.embedder(name).embed_passages
+                vectors = self._models.recent_vectors.get(name, list(new.values()), embed)
+                self._compare(dict(zip(new, vectors, strict=True)))
 
-    def judge(self, part: int, candidates: Sequence[Candidate]) -> None:
-        name, goal = self.judge_name, self._parts[part]
-        new = self._unheard(name, part, candidates)
+    def rerank(self, question: str, candidates: Sequence[Candidate]) -> None:
+        name = self.reranker_name
+        new = self._unscored(name, question, candidates)
         if new and self._works(name):
             with self._noting_failure(name):
                 judge = self._judge if self._judge and self.has_own_judge else self._models.reranker(name)
                 chances = self._models.recent_judgements.get(
-                    f"{name}\0{goal}", list(new.values()), lambda texts: judge.probabilities(goal, texts)
+                    f"{name}\0{question}",
+                    list(new.values()),
+                    lambda texts: judge.probabilities(question, texts),
                 )
-                self.memo.note(name, goal, list(new), chances)
-            if self.judge_name != name:
-                self.judge(part, candidates)
+                self.cache.put(name, question, new, chances)
 
-    def _compare(self, digests: list[bytes], vectors: Sequence[Vectors]) -> None:
-        embedder = self._models.embedder(self.embedder_name)
-        goals = self._models.recent_vectors.get(
-            f"{embedder.name}\0goal", self._parts, lambda texts: map(embedder.embed_goal, texts)
-        )
-        for part, goal in zip(self._parts, goals, strict=True):
-            self.memo.note(embedder.name, part, digests, (np.array(vectors, np.float32) @ goal).tolist())
+    def _compare(self, passages: Mapping[bytes, Vectors]) -> None:
+        """Each query with these passages, and with the other queries."""
+        queries = self._models.query_vectors(self.embedder_name, self._queries)
+        digests = [*passages, *map(_query_digest, self._queries)]
+        vectors = np.array([*passages.values(), *queries], np.float32)
+        for query, vector in zip(self._queries, queries, strict=True):
+            self.cache.put(self.embedder_name, query, digests, (vectors @ vector).tolist())
 
-    def _unheard(self, model: str, part: int, candidates: Sequence[Candidate]) -> dict[bytes, str]:
-        said = self.memo.said(model, self._parts[part])
-        return {c.digest: c.search_text for c in candidates if c.digest not in said}
+    def _cached(self, model: str, query: str, digests: Sequence[bytes]) -> Scores:
+        return np.fromiter(map(self.cache.get(model, query).get, digests, repeat(np.nan)), float)
+
+    def _unscored(self, model: str, query: str, candidates: Sequence[Candidate]) -> dict[bytes, str]:
+        scored = self.cache.get(model, query)
+        return {c.digest: c.search_text for c in candidates if c.digest not in scored}
 
     def _works(self, model: str) -> bool:
         return bool(model) and model not in self._failures
@@ -120,3 +128,7 @@ class ModelScorer:
             yield
         except RankingError as error:
             self._failures[model] = error
+
+
+def _query_digest(query: str) -> bytes:
+    return content_hash(f"query\0{query}")

@@ -1,29 +1,32 @@
-"""Pages that mention everything and explain nothing yield to the real page, unless the goal asks for them."""
+"""What a passage's form and place say of it, whatever words it shares with the goal."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+import numpy as np
+
 from ranking.passages import Candidate
+from ranking.scoring.analysis import Scores
 
 
 @dataclass(frozen=True)
 class PageKind:
+    """Pages that mention everything and explain nothing. They lose score unless the goal asks for them."""
+
     page: re.Pattern[str]  # searched in the URL's path and in the title
     goal: re.Pattern[str]
-    handicap: float  # in the log-odds of the cheap score
 
 
-def _kind(page: str, goal: str, handicap: float) -> PageKind:
-    return PageKind(re.compile(page, re.I | re.M), re.compile(goal, re.I), handicap)
+def _kind(page: str, goal: str) -> PageKind:
+    return PageKind(re.compile(page, re.I | re.M), re.compile(goal, re.I))
 
 
 RELEASE_NOTES = _kind(
     r"change[-_ ]?log|rel(?:ease)?[-_ ]?(?:notes|log|history)|/releases?[-/.]|/changes\b|what.?s[-_ ]?new",
     r"\b(?:versions?|releases?|released|changelog|changed|added|introduced|deprecated|removed|since)\b"
     r"|\bnew in\b|\bwhat.s new\b|版本|更新",
-    1.5,
 )
 PAGE_KINDS = (
     RELEASE_NOTES,
@@ -31,21 +34,23 @@ PAGE_KINDS = (
         r"/(?:gen|book|keyword[-_]?|py-mod)index|/index-(?:all|files)"
         r"|/(?:contents|sitemap|toc)\.\w+$|/class-use/",
         r"\b(?:contents|list of|overview)\b|目录|索引",
-        3.0,
     ),
     _kind(
         r"/print(?:\.html|/|$)|/_print/|/single-?page|/all\.html$",
         r"\bprint(?:able)? (?:view|version)\b",
-        3.0,
     ),
-    _kind(
-        r"/_modules/|/_sources/|/src-html/|/src/.+\.\w+\.html$", r"\bsource\b|\bimplement|源码|源代码", 3.0
-    ),
+    _kind(r"/_modules/|/_sources/|/src-html/|/src/.+\.\w+\.html$", r"\bsource\b|\bimplement|源码|源代码"),
 )
-KIND_HANDICAPS = {"links": 1.5, "table": -1.0}  # models that learned from prose underrate tables
-NO_CODE_HANDICAP = 1.5  # when the goal asks for an example
+# In log-odds, for the kinds other than release notes. Set by hand: few labelled questions meet such a page.
+LISTING_HANDICAP = 3.0
 
 _ASKS_FOR_CODE = re.compile(r"\b(?:examples?|snippets?|sample code)\b|示例|例子", re.I)
+_ASKS_FOR_NUMBER = re.compile(
+    r"\b(?:how (?:many|much|long|big)|defaults?|max(?:imum)?|min(?:imum)?"
+    r"|limit|version|size|port)\b|多少|默认",
+    re.I,
+)
+_NUMBER = re.compile(r"(?<![A-Za-z_\d])\d")
 _ASKS_FOR_HISTORY = re.compile(
     r"\b(?:when (?:was|were)|(?:which|what) (?:\S+ )?(?:version|release))\b.{0,80}?"
     r"\b(?:added|introduced|deprecated|removed|dropped)\b"
@@ -59,21 +64,28 @@ def asks_for_history(goal: str) -> bool:
     return bool(_ASKS_FOR_HISTORY.search(goal))
 
 
-def handicaps(page: Sequence[Candidate], goal: str) -> list[float]:
-    """What each passage of a page loses from its score."""
-    shared = _page_handicap(page[0].url, page[0].title, goal)
-    wants_code = bool(_ASKS_FOR_CODE.search(goal))
-    return [
-        shared
-        + KIND_HANDICAPS.get(candidate.kind, 0)
-        + NO_CODE_HANDICAP * (wants_code and "```" not in candidate.prefix + candidate.text)
-        for candidate in page
-    ]
+def prior_features(page: Sequence[Candidate], goal: str) -> dict[str, Scores]:
+    wants_code, wants_number = bool(_ASKS_FOR_CODE.search(goal)), bool(_ASKS_FOR_NUMBER.search(goal))
+    kinds = np.array([candidate.kind for candidate in page])
+    features = {
+        "is_code": kinds == "code",
+        "is_table": kinds == "table",
+        "is_links": kinds == "links",
+        "in_release_notes": [_is_unwanted(RELEASE_NOTES, page[0], goal)] * len(page),
+        "lacks_wanted_code": [wants_code and "```" not in each.prefix + each.text for each in page],
+        "has_wanted_number": [wants_number and bool(_NUMBER.search(each.text)) for each in page],
+        "log_position": np.log1p([candidate.ordinal for candidate in page]),
+        "log_size": np.log1p([len(candidate.text.encode()) / 100 for candidate in page]),
+    }
+    return {name: np.asarray(values, float) for name, values in features.items()}
 
 
-def _page_handicap(url: str, title: str, goal: str) -> float:
-    described = f"{urlsplit(url).path}\n{title}"
-    found = (
-        kind.handicap for kind in PAGE_KINDS if kind.page.search(described) and not kind.goal.search(goal)
-    )
-    return max(found, default=0.0)
+def page_handicap(candidate: Candidate, goal: str) -> float:
+    listings = (kind for kind in PAGE_KINDS if kind is not RELEASE_NOTES)
+    return LISTING_HANDICAP * any(_is_unwanted(kind, candidate, goal) for kind in listings)
+
+
+def _is_unwanted(kind: PageKind, candidate: Candidate, goal: str) -> bool:
+    return bool(
+        kind.page.search(f"{urlsplit(candidate.url).path}\n{candidate.title}")
+    ) and not kind.goal.search(goal)

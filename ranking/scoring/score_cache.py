@@ -1,4 +1,4 @@
-"""What the models have said for one goal, in a form that outlives the process."""
+"""The models' scores for one goal, in a form that outlives the process."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ from ranking.passages import content_hash
 
 
 class ScoreCache:
-    """Values by model, question and passage digest."""
+    """Scores by model, query and passage digest."""
 
     def __init__(self, saved: Mapping[str, float]) -> None:
         self._topics: defaultdict[str, dict[bytes, float]] = defaultdict(dict)
@@ -15,12 +15,12 @@ class ScoreCache:
             topic, _, digest = key.partition(":")
             self._topics[topic][bytes.fromhex(digest)] = value
 
-    def said(self, model: str, question: str) -> Mapping[bytes, float]:
-        return self._topics[_topic(model, question)]
+    def get(self, model: str, query: str) -> Mapping[bytes, float]:
+        return self._topics[_topic(model, query)]
 
-    def note(self, model: str, question: str, digests: Iterable[bytes], values: Iterable[float]) -> None:
+    def put(self, model: str, query: str, digests: Iterable[bytes], values: Iterable[float]) -> None:
         rounded = (round(value, 5) for value in values)
-        self._topics[_topic(model, question)].update(zip(digests, rounded, strict=True))
+        self._topics[_topic(model, query)].update(zip(digests, rounded, strict=True))
 
     def saved(self) -> dict[str, float]:
         return {
@@ -30,5 +30,5 @@ class ScoreCache:
         }
 
 
-def _topic(model: str, question: str) -> str:
-    return content_hash(f"{model}\0{question}").hex()[:8]
+def _topic(model: str, query: str) -> str:
+    return content_hash(f"{model}\0{query}").hex()[:8]

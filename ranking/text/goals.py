@@ -53,6 +53,13 @@ def parts_of(goal: Goal) -> list[Part]:
     ]
 
 
+def queries_of(parts: list[Part]) -> list[str]:
+    """The distinct texts that passages are matched against."""
+    return list(
+        dict.fromkeys([*(part.question for part in parts), *(part.hint for part in parts if part.hint)])
+    )
+
+
 def _share_out(expect: str, questions: list[str]) -> list[str]:
     """Each clause goes to the questions that share the most terms with it, which may be all of them."""
     asked = [set(content_terms(question)) for question in questions]

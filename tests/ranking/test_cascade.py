@@ -216,3 +216,35 @@ def test_a_goal_that_asks_for_an_example_prefers_code(cheap_ranker):
         "/", "T", ("A", "Start the server with serve."), ("B", "Start the server:\n\n```\nserve\n```")
     )
     assert "```" in texts(started(cheap_ranker, "example of starting the server", candidates))[0]
+
+
+WRONG_HINTS = ["Files are compressed with zstd.", "The frobnicate_port flag picks the lunar port 99."]
+
+
+@pytest.mark.parametrize("expect", WRONG_HINTS)
+def test_a_wrong_hint_does_not_displace_the_answer(ranker, expect):
+    assert "7431" in texts(started(ranker, Goal(PORT, expect=expect)))[0]
+
+
+@pytest.mark.parametrize("goal", ["How do I bake sourdough bread?", "How do I encrypt the stored files?"])
+def test_a_hint_that_a_page_repeats_word_for_word_is_no_evidence(ranker, cheap_ranker, goal):
+    for each in (ranker, cheap_ranker):
+        for passage in (*STORAGE, *NETWORK):
+            cascade = started(each, Goal(goal, expect=passage.text))
+            assert "answered" not in (cascade.assess(), cascade.select(2000).verdict)
+
+
+def test_answered_needs_room_in_the_output_for_every_part(ranker):
+    cascade = started(ranker, f"(1) {PORT} (2) {QUOTA}")
+    assert cascade.select(2000).verdict == "answered"
+    for max_tokens in range(20, 140, 10):
+        selection = cascade.select(max_tokens)
+        has_both = {"port", "quotas"} <= {excerpt.anchor for excerpt in selection.excerpts}
+        assert selection.verdict == ("answered" if has_both else "uncertain")
+
+
+def test_a_clear_answer_costs_fewer_model_runs_than_a_vague_goal(ranker):
+    clear, vague = (started(ranker, goal, [*MANUAL, *filler(30)]) for goal in (PORT, "Tell me more"))
+    clear.finish()
+    vague.finish()
+    assert len(clear.memo) < len(vague.memo) / 2

@@ -13,7 +13,9 @@ from crawler.urls import host_of
 from ranking.cascade import Cascade, VectorSource
 from ranking.errors import RankingError
 from ranking.passages import Candidate, Corpus, Goal
+from ranking.scoring.query import MAX_TERMS
 from ranking.text.bm25 import idf
+from ranking.text.goals import parts_of, queries_of
 from ranking.text.language import is_english
 from ranking.text.terms import goal_terms
 from store import pages
@@ -27,7 +29,8 @@ from workers.models.text_form import plural
 from workers.pages.snapshots import PageSnapshot
 from workers.pages.unshown import unshown
 
-HITS = 100  # from each of the two halves
+HITS = 100  # for the goal, from BM25 and again from the vectors
+HINT_HITS = 30
 NEIGHBOURS = 2  # on either side of a hit, since the answer often stands beside the best match
 _ENGLISH_VECTORS = "These pages have English vectors. Ask in English, or index with a multilingual embedder."
 
@@ -64,19 +67,22 @@ class Retrieved:
 
 def retrieve(context: AppContext, goal: Goal, where: ColumnElement[bool]) -> Retrieved:
     found = Retrieved()
-    terms = list(
-        dict.fromkeys(goal_terms(" ".join([goal.text, *goal.keywords, goal.expect, *goal.questions])))
-    )
+    searches = _searches(goal)
+    terms = list(dict.fromkeys(term for text in searches for term in goal_terms(text)[:MAX_TERMS]))
     with searching(context.database.engine) as db:
         scope = Scope.read(db, where, context.embedders)
         if not scope.groups:
             return found
         found.corpus = Corpus(scope.passages, bm25.frequencies(db, scope, terms))
         idfs = {term: idf(count, scope.passages) for term, count in found.corpus.frequencies.items() if count}
-        hits = bm25.best(db, scope, idfs, HITS)
+        hits = []
+        for text, limit in searches.items():
+            hits += bm25.best(
+                db, scope, {term: idfs[term] for term in goal_terms(text) if term in idfs}, limit
+            )
     if _is_language_mismatch(context, goal, scope, hits[0][0] if hits else None):
         found.degraded.append(Problem(code="language_mismatch", message=_ENGLISH_VECTORS))
-    hits += _by_vectors(context, goal, scope, found)
+    hits += _by_vectors(context, searches, scope, found)
     with searching(context.database.engine) as db:
         near = {
             (page, ordinal + step) for page, ordinal in hits for step in range(-NEIGHBOURS, NEIGHBOURS + 1)
@@ -104,7 +110,16 @@ def stored_vectors(context: AppContext) -> VectorSource:
     return look_up
 
 
-def _by_vectors(context: AppContext, goal: Goal, scope: Scope, found: Retrieved) -> list[PassageKey]:
+def _searches(goal: Goal) -> dict[str, int]:
+    """Each question, then each hint, with its number of hits. So a wrong hint displaces no hit."""
+    parts = parts_of(goal)
+    of_questions = {part.question: max(HITS // len(parts), HINT_HITS) for part in parts}
+    return {text: of_questions.get(text, HINT_HITS) for text in queries_of(parts)}
+
+
+def _by_vectors(
+    context: AppContext, searches: Mapping[str, int], scope: Scope, found: Retrieved
+) -> list[PassageKey]:
     """Each model's vectors are searched with that model's vector of the goal, and with no other."""
     if lacking := scope.pages_awaiting_vectors:
         found.lacks_vectors = True
@@ -115,14 +130,15 @@ def _by_vectors(context: AppContext, goal: Goal, scope: Scope, found: Retrieved)
     hits = []
     for model in (model for model in scope.models if model in context.embedders):
         try:
-            vector = context.ranker.embedder_named(model).embed_goal(goal.text)
+            vectors = context.ranker.embed_queries(model, list(searches))
         except RankingError as error:
             found.degraded.append(Problem(code=error.code, message=error.message))
             continue
         embedded = scope.embedded_by(model)
         with searching(context.database.engine) as db:
-            use_index = retrieval.wants_index(db, embedded) and hnsw.exists(db, len(vector))
-            hits += retrieval.by_vector(db, embedded, model, vector, HITS, use_index=use_index)
+            use_index = retrieval.wants_index(db, embedded) and hnsw.exists(db, len(vectors[0]))
+            for vector, limit in zip(vectors, searches.values(), strict=True):
+                hits += retrieval.by_vector(db, embedded, model, vector, limit, use_index=use_index)
     return hits
 
 
