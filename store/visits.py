@@ -63,10 +63,10 @@ def take(db: Connection, job_id: str, count: int, max_files: int) -> list[Record
     waiting = select(visits.c.id, visits.c.is_index).filter_by(job_id=job_id, state="waiting")
     nearest = waiting if max_files > 0 else waiting.filter_by(is_index=False)
     nearest = nearest.order_by(visits.c.depth, visits.c.id).limit(count)
+    # Asked first: an open visit that ends between the two queries may bring URLs that should go first.
+    may_bring_more = db.scalar(select(visits.c.id).filter_by(job_id=job_id, state="open", code=None).limit(1))
     found = db.execute(nearest.filter_by(code=None)).all()
-    if not found and not db.scalar(
-        select(visits.c.id).filter_by(job_id=job_id, state="open", code=None).limit(1)
-    ):
+    if not found and not may_bring_more:
         found = db.execute(nearest).all()
     ids = [id for id, is_index in found if not is_index] + [id for id, is_index in found if is_index][
         :max_files

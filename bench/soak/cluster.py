@@ -86,7 +86,13 @@ class Cluster:
             pause.join()
 
     def dead_workers(self) -> list[int]:
-        """The exit statuses of workers that ended by themselves."""
+        """The exit statuses of workers that ended by themselves.
+
+        One that is started while Postgres is down says so and exits. It is started again, as by a supervisor.
+        """
+        for number, worker in enumerate(self._workers):
+            if worker.poll() == 1 and f"/{worker.pid}/" not in self.log.read_text():
+                self._workers[number] = self._start_worker()
         return [worker.returncode for worker in self._workers if worker.poll() is not None]
 
     def _start_worker(self) -> Any:

@@ -25,7 +25,11 @@ def test_an_answer_behind_the_one_good_link_ends_the_crawl_in_that_window(client
 
 
 def test_an_answer_on_the_start_page_is_not_followed_by_the_whole_budget(client, site):
-    result = client.crawl(with_dull_pages(site, ANSWER, {}), GOAL, no_store=True)
+    result = client.crawl(
+        with_dull_pages(site, f"<h2>Deleted snapshots</h2><p>{ANSWER}</p><h2>More</h2>", {}),
+        GOAL,
+        no_store=True,
+    )
     assert result.stats.stopped_because == "answered"
     assert pages_read(site) <= 13
 
