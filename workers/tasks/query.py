@@ -35,8 +35,14 @@ def query_store(task: TaskContext, job_id: str) -> None:
     assert goal
     with context.database.connect() as db:
         where = resolve_all(db, request.sites)
-    catch_up(context.database, where & ~sites.awaits_its_batch(), MAX_CATCH_UP)
+    outside_batches = where & ~sites.awaits_its_batch()
+    left = catch_up(context.database, outside_batches, MAX_CATCH_UP)
     found = retrieve(context, goal, where)
+    with context.database.connect() as db:
+        has_changed_meanwhile = not left and bool(catalog.behind(db, outside_batches, 1))
+    if has_changed_meanwhile:  # such a page was left out, and may be the one that answers
+        catch_up(context.database, outside_batches, MAX_CATCH_UP)
+        found = retrieve(context, goal, where)
     with context.database.connect() as db:
         is_behind = bool(catalog.behind(db, where, 1))
         names, missing = searched(db, request.sites)
