@@ -16,6 +16,7 @@ from ranking.weights import weighted_sum
 
 # Set by hand.
 EVIDENCE_PASSAGES = 3  # the verdict reads the best few
+NO_ANSWER_SCORE = 3.0  # a rival to all passages, or the best of a tiny page would have all the chance
 MAX_TRUST = 0.98
 FAR_BEHIND = -12.0  # in log-chance; below it the differences mean nothing
 
@@ -83,11 +84,12 @@ class PartRanking:
         `reranker` is NaN until it has read one of them.
         """
         question, features, best = self._table.queries[self.part.question], self.plain.features, self.best
+        total = np.logaddexp.reduce(self.plain.scores)
         return {
             "base": 1.0,
             "reranker": np.fmax.reduce(features["reranker"][best], initial=np.nan),
             "score": self.plain.scores[best].max(initial=0),
-            "chance": np.exp(self.plain.log_chances[best]).sum(),
+            "chance": np.exp(self.plain.log_chances[best]).sum() * sigmoid(total - NO_ANSWER_SCORE),
             "likeness": features["likeness"][best].max(initial=0),
             "heading": features["heading"][best].max(initial=0),
             "log_terms": np.log1p(len(goal_terms(self.part.question))),

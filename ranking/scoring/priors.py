@@ -41,7 +41,7 @@ PAGE_KINDS = (
     ),
     _kind(r"/_modules/|/_sources/|/src-html/|/src/.+\.\w+\.html$", r"\bsource\b|\bimplement|源码|源代码"),
 )
-# In log-odds, for the kinds other than release notes. Set by hand: few labelled questions meet such a page.
+# In log-odds, for lists of links and the kinds other than release notes. Set by hand: few labels meet them.
 LISTING_HANDICAP = 3.0
 
 _ASKS_FOR_CODE = re.compile(r"\b(?:examples?|snippets?|sample code)\b|示例|例子", re.I)
