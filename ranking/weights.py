@@ -1,6 +1,8 @@
 """Every fitted weight and threshold. `python -m bench.fit` writes weights.json, so do not edit it."""
 
+import functools
 import json
+import operator
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -20,4 +22,5 @@ FITTED: dict[str, dict[str, float]] = json.loads(FILE.read_bytes())
 def weighted_sum(model: str, features: Mapping[str, Value]) -> Value:
     """A linear model's log-odds. Features that it has no weight for are ignored."""
     first, *rest = (weight * features[name] for name, weight in FITTED[model].items())
-    return sum(rest, first)
+    total: Value = functools.reduce(operator.add, rest, first)
+    return total

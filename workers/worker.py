@@ -75,7 +75,7 @@ class Worker:
             except DATABASE_ERRORS as error:
                 if not explain(error).is_transient:
                     raise
-                self._note(error)  # the loops wait for Postgres to come back
+                self._record_error(error)  # the loops wait for Postgres to come back
             self._context.notifier.subscribe(self.threads.send)
             log.info("Worker %s takes %s", self._id, ", ".join(self._queues))
         for loop in self._loops:

@@ -41,7 +41,7 @@ class Editions:
 
     def __init__(self, start: str, folder: str, goal: str = "") -> None:
         """`folder` is the key of the crawl's folder."""
-        self._start = start
+        self._start, self._folder = start, folder
         self._own = {parent: name for parent, name, path in _forks(start) if path or folder == f"{start}/"}
         self._named = {"".join(groups) for groups in _NAMED_VERSION.findall(goal)}
         self._pages: set[str] = set()
@@ -122,7 +122,7 @@ class Editions:
             return name != own if name else self._repeats(parent, own, "")
         if not any(self._paths[parent][name]):
             # One page: `tr` in a list of commands, or at the top of a site the home of a translation.
-            is_top = parent.count("/") == 1 or parent == f"{self._start}/"
+            is_top = parent.count("/") == 1 or parent in (f"{self._start}/", self._folder)
             return is_top and bool(_LANGUAGE.fullmatch(name)) and not _DEFAULT.fullmatch(name)
         branches_off = self._start.startswith(parent) and not _DEFAULT.fullmatch(name)
         if branches_off or self._repeats(parent, name, ""):

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import gc
 import io
 import sys
 
@@ -41,6 +42,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the default of 700, collecting takes a fifth of the time of imports
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # pages are in any script, whatever the locale says
             stream.reconfigure(encoding="utf-8", errors="replace")

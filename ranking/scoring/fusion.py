@@ -57,7 +57,8 @@ def log_softmax(scores: Scores) -> Scores:
 
 def logit(chances: Scores) -> Scores:
     clipped = chances.clip(1e-5, 1 - 1e-5)
-    return np.log(clipped) - np.log1p(-clipped)
+    log_odds: Scores = np.log(clipped) - np.log1p(-clipped)
+    return log_odds
 
 
 def sigmoid(log_odds: float) -> float:

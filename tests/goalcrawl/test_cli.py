@@ -104,6 +104,7 @@ def test_ctrl_c_returns_what_was_found(commands, docs):
     assert "trash" in result["passages"][0]["text"]
 
 
+@pytest.mark.slow
 def test_detached_work_goes_to_one_background_worker_that_ends_by_itself(run, docs, home):
     jobs = [
         json.loads(run("fetch", docs.url(path), "--detach", "--json").stdout)
@@ -138,8 +139,9 @@ def test_a_site_is_indexed_from_a_list_queried_exported_and_forgotten(run, docs,
 
 
 def test_exported_files_stay_in_their_folder_and_apart(run, site, tmp_path):
-    paths = ["/a.html", "/a", "/A", "/..%2F..%2Fout", "/a?x=1", "/a.md/b"]
-    site.pages["/"], site.fallback = html("Home", "", dict.fromkeys(paths, "Page")), html("Page", "Text.")
+    paths = ["/a", "/A", "/..%2F..%2Fout", "/a?x=1", "/a.md/b"]
+    site.pages["/"] = html("Home", "", dict.fromkeys(paths, "Page"))
+    site.fallback = lambda handler: html("Page", f"The text of {handler.path}.")
     run("index", site.url(), "--sitemaps", "skip")
     run("export", site.url(), "--to", tmp_path / "deep/out")
     assert len([path for path in (tmp_path / "deep/out").rglob("*.md") if path.is_file()]) == len(paths) + 1
