@@ -33,6 +33,18 @@ _BY_KEY_OR_ALIAS = union_all(
     select(*pages.c[_RESPONSE_INFO]).where(pages.c.key == bindparam("key"), _IS_THERE),
 ).limit(1)
 
+# These run for every page of a crawl, and building a statement takes longer than running it.
+_NEW_PAGE = insert(pages)
+_UPSERT = {
+    is_current: _NEW_PAGE.on_conflict_do_update(
+        index_elements=["key"], set_={name: _NEW_PAGE.excluded[name] for name in names}
+    ).returning(pages.c.id, pages.c.version_id)
+    for is_current, names in ((True, _RESPONSE_INFO), (False, ("key",)))
+}
+_SAME_VERSION = select(versions.c.id).filter_by(page_id=bindparam("page_id"), digest=bindparam("digest"))
+_NEW_VERSION = insert(versions).returning(versions.c.id)
+_SET_VERSION = update(pages).where(pages.c.id == bindparam("page_id"))
+
 
 def _of_its_site(value: ColumnElement[Any], label: str) -> Label[Any]:
     """A value from the innermost site that holds the page, or null."""
@@ -72,22 +84,13 @@ def save(
     db: Connection, key: str, info: Mapping[str, Any], version: Mapping[str, Any], *, is_current: bool
 ) -> int:
     """Returns the version's id. One that is not current, such as a selection, leaves the page as it is."""
-    page = insert(pages).values(key=key, **info)
-    changed = {name: page.excluded[name] for name in _RESPONSE_INFO} if is_current else {"key": key}
-    page_id, current_id = db.execute(
-        page.on_conflict_do_update(index_elements=["key"], set_=changed).returning(
-            pages.c.id, pages.c.version_id
-        )
-    ).one()
-    same = select(versions.c.id).where(versions.c.page_id == page_id, versions.c.digest == version["digest"])
+    page_id, current_id = db.execute(_UPSERT[is_current], {"key": key, **info}).one()
     version_id: int = (
-        db.scalar(same)
-        or db.execute(
-            insert(versions).values(page_id=page_id, **version).returning(versions.c.id)
-        ).scalar_one()
+        db.scalar(_SAME_VERSION, {"page_id": page_id, "digest": version["digest"]})
+        or db.execute(_NEW_VERSION, {"page_id": page_id, **version}).scalar_one()
     )
     if is_current and version_id != current_id:
-        db.execute(update(pages).where(pages.c.id == page_id).values(version_id=version_id))
+        db.execute(_SET_VERSION, {"page_id": page_id, "version_id": version_id})
     return version_id
 
 
