@@ -22,7 +22,7 @@ LINES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dumps", type=Path, nargs="+")
-    parser.add_argument("--output", type=Path, default=Path("docs/answers.svg"))
+    parser.add_argument("--output", type=Path, default=Path("answers.svg"))
     args = parser.parse_args()
     runs = by_run(outcome for outcome in read_outcomes(args.dumps) if outcome.answerable)
     if len(sizes := {len(run) for run in runs.values()}) != 1:

@@ -26,7 +26,7 @@ class StageLimits:
     min_chance: float  # of being the answer: reading a less likely passage seldom changes the order
 
 
-# Set by hand, from the costs and gains in docs/ranking.md.
+# Set by hand.
 WHILE_CRAWLING = StageLimits((4,), 2, 8, 0.05)
 USUAL = StageLimits((20,), 3, 24, 0.002)
 PRECISE = StageLimits((48, 64), 12, 96, 0)
