@@ -12,7 +12,7 @@ from crawler.items import FailedItem, Item
 from crawler.loop import in_thread
 from crawler.spiders.base import PageSpider
 
-MAX_BATCH_WAIT_S = 1.0
+MAX_BATCH_WAIT_S = 4.0
 
 
 @dataclass(slots=True)

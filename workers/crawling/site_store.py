@@ -21,9 +21,12 @@ from workers.jobs.state import JobState
 from workers.models.requests import IndexRequest
 from workers.pages import refresh, steps
 from workers.pages.snapshots import save_pages
+from workers.queue.outbox import Transaction
 from workers.recrawl.stage import Saved, baseline_of, is_gone, save_items
+from workers.retrieval.cataloguing import BATCH
 
 MAX_BACKLOG = 200  # pages stored and not yet searchable, past which the spider pauses
+CATALOG_DELAY_S = 15  # for a batch to fill: a task for each page of a slow site would cost more than the page
 MIN_FILE_BUDGET = 10  # sitemaps and the like have a budget of their own: max_pages, or else this many
 
 
@@ -31,6 +34,7 @@ class PostgresSiteStore(VisitStore):
     def __init__(self, task: TaskContext, job: Record, request: IndexRequest) -> None:
         super().__init__(task, job.id)
         self.pages_read = 0  # in this slice
+        self._unbatched = 0  # pages stored since the last full batch
         self._job = job
         self._request = request
         self._state = JobState.of(job)
@@ -105,13 +109,18 @@ class PostgresSiteStore(VisitStore):
                 self._state.docs_url = self._docs_url
                 JobState(docs_url=self._docs_url).save(db, job_id)
             if saved.versions:
-                transaction.enqueue("catalog", job_id, job_id)
+                self._enqueue_catalog(transaction, len(saved.versions))
         if not self._is_home_saved:  # the start page was not taken from the frontier
             self._spend(sum(not item.visit.is_index for item in items))
         self._is_home_saved = True
         self.pages_read += sum(isinstance(item, PageItem) for item in items)
         skipped = sum(row["state"] == "skipped" and not row["is_index"] for row in rows)
         self._spend(-(skipped + len(screened.copies) + len(screened.postponed)))
+
+    def _enqueue_catalog(self, transaction: Transaction, page_count: int) -> None:
+        full_batches, self._unbatched = divmod(self._unbatched + page_count, BATCH)
+        delay_s = 0 if full_batches else CATALOG_DELAY_S
+        transaction.enqueue("catalog", self._job_id, self._job_id, delay_s=delay_s)
 
     def _spend(self, page_count: int) -> None:
         with self._lock:

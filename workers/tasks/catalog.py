@@ -33,7 +33,8 @@ def catalog_pages(task: TaskContext, job_id: str) -> None:
         catalogue(database, [visit.version_id for visit in batch])
         with task.transaction() as transaction:
             visits.change(transaction.db, [visit.id for visit in batch], state="ranked")
-            transaction.enqueue("catalog", job.id, job.id)
+            if len(batch) == BATCH or state.summary:
+                transaction.enqueue("catalog", job.id, job.id)
     elif state.summary:
         with task.transaction() as transaction:
             if has_more := _judge_or_publish(transaction.db, job, state):
