@@ -12,27 +12,28 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bench import hints, navigation, pools, regression, sites
+from bench import crawls, hints, navigation, pools, regression, sites
 from bench.fit_cases import Case, Result, print_results
-from bench.questions import QUESTIONS, read_questions
+from bench.questions import QUESTIONS, Question, read_questions
 from bench.weights import ALL_SITES, LEFT_OUT, Weights, use_weights, write_weights
 from goalcrawl.settings import Settings
 from ranking import weights as fitted
-from ranking.cascade import USUAL
+from ranking.cascade import StageLimits
 from ranking.models.registry import Models
-from ranking.scoring.fusion import section_odds
+from ranking.scoring.fusion import logit, section_odds
 from ranking.scoring.part_ranking import PartRanking
+from ranking.verdict import log_odds
 
 MATCHES = ["bm25", "likeness", "static", "page", "heading", "phrase"]
 PRIORS = [
     "is_code",
     "is_table",
-    "is_links",
     "in_release_notes",
     "lacks_wanted_code",
     "has_wanted_number",
@@ -48,27 +49,54 @@ FEATURES = {
     "hinted.reranked": ["embedded", "reranker"],
 }
 # The kinds of hint that each pool is ranked with, and those that each set of weights learns from.
-CASES = {"site": list(hints.KINDS), "page": ["none", "given"], "absent": ["none"], "other": ["none"]}
+CASES = {"site": list(hints.KINDS), "page": ["none", "given"], "other": ["none", "given"]}
 LEARNS_FROM = {"plain": ["none"], "hinted": ["given", "keywords", "invented"]}
-# Hardly any labelled answer is a list of links, say, and the weight for that would grow until it was a ban.
+# Hardly any labelled answer is in release notes, say, and the weight for that would grow until it was a ban.
 PRIOR_RIDGE = 1.0
+TO_LEARN_FROM = StageLimits((20,), 4, 0, 0.002)
 RIVALS = 100  # for the cheap stage; the rest have almost no chance
 
-ABSENT_SAMPLE = 1 / 3  # of the questions have the pools without the answer, which cost the most model time
+OTHER_SAMPLE = 1 / 3  # of the questions have a pool of the wrong page
 # How often the verdict meets each pool, for one time that it meets the answer's page.
-FREQUENCY = {"site": 1, "page": 1, "absent": 0.15, "other": 0.5}
+FREQUENCY = {"crawl": 2, "site": 1, "page": 1, "other": 0.5}
 # The error rates that the thresholds aim at.
-ANSWERED_PRECISION = 0.92
-WRONG_STOPS = 0.12  # of the pools without the answer's page, some of which do answer in other words
+ANSWERED_PRECISION = 0.93  # of crawls without hints
+ANSWERED_BY_WRONG_HINTS = 0.008  # of the questions that their site does not answer
 WRONG_NOT_FOUND = 0.012
-STOPS_MISSED = 0.03  # by sparing the models while a crawl runs
 
 
 class Fit:
-    def __init__(self, cases: Sequence[Case]) -> None:
-        self.cases = cases
-        names = [ALL_SITES, *dict.fromkeys(case.site for case in cases)]
-        self.weights: dict[str, Weights] = {left_out: dict(fitted.FITTED) for left_out in names}
+    def __init__(self, args: argparse.Namespace) -> None:
+        questions, self._catalog = read_questions(args.questions), sites.read_catalog(args.catalog)
+        self._goals = hints.read_goals(questions)
+        self._models = Models(Settings(**dict(args.set)).for_workers().ranking)
+        self._models.recent_vectors = self._models.recent_judgements = pools.DiskCache()
+        self._asked: dict[str, list[Question]] = {}
+        for question in sorted(questions, key=lambda question: question.site):
+            if question.id in self._goals["given"] and question.site in (args.site or [question.site]):
+                self._asked.setdefault(question.site, []).append(question)
+        self.cases = list(self._read_cases())
+        left_out = json.loads(LEFT_OUT.read_bytes())
+        self.weights: dict[str, Weights] = {
+            name: dict(left_out.get(name, fitted.FITTED)) for name in (ALL_SITES, *self._asked)
+        }
+
+    def _read_cases(self) -> Iterator[Case]:
+        for name, asked in self._asked.items():
+            for pool in pools.site_pools(name, self._catalog[name], asked, self._goals, self._models):
+                id = pool.question.id
+                if pool.name == "absent" and random.Random(f"absent {id}").random() < OTHER_SAMPLE:
+                    pool = pools.other_page(pool)
+                for kind in CASES.get(pool.name, ()):
+                    yield Case(pool, kind, self._goals[kind][id], self._models)
+
+    def crawled(self, kinds: Sequence[str]) -> Iterator[Case]:
+        """As `each`, for the recorded crawls."""
+        for name, asked in self._asked.items():
+            use_weights(self.weights[name])
+            recorded, pages = crawls.site_crawls(name, self._catalog[name], asked, self._goals)
+            builder = pools.PoolBuilder(pages, self._models)
+            yield from (crawls.replay(each, builder, self._models) for each in recorded if each.kind in kinds)
 
     def each(self, kinds: Sequence[str], pool_names: Sequence[str] = ("site", "page")) -> Iterator[Case]:
         """While a case is out, ranking uses the weights that its site had no part in."""
@@ -134,26 +162,44 @@ class Fit:
         self.solve("trust", list(features), rows, lambda rows: regression.fit_gate(*_columns(rows)))
 
     def verdicts(self, results: Sequence[Result]) -> None:
+        plain = [result for result in results if result.kind == "none"]
         for stage in ("cheap", "reranked"):
-            names = [
-                name for name in results[0].parts[0].evidence if name != "reranker" or stage == "reranked"
-            ]
-            rows = [
-                (result.site, (values, part.is_found, _importance(result.pool)))
-                for result in results
-                for part in result.parts
-                if np.isfinite(values := [part.evidence[name] for name in names]).all()
-            ]
-            self.solve(f"verdict.{stage}", names, rows, lambda rows: regression.fit_logistic(*_columns(rows)))
+            names = [name for name in plain[0].parts[0].evidence if name != "reranker" or stage == "reranked"]
+            self._verdict(stage, plain, names, lambda evidence: evidence)
+
+    def hinted_verdict(self, results: Sequence[Result]) -> None:
+        """Its constant is then lowered until hints make hardly any answer of a question that has none."""
+        hinted = [result for result in results if result.kind != "none" and result.pool in ("crawl", "site")]
+        self._verdict("hinted", hinted, ["base", "question", "hint_match"], _with_question)
+        for left_out, weights in self.weights.items():
+            use_weights(weights)
+            answered, odds = logit(np.array(weights["thresholds"]["answered"])), []
+            for result in hinted:
+                parts = [_with_question(part.evidence) for part in result.parts]
+                is_new = min(part["question"] for part in parts) < answered
+                if result.site != left_out and not result.is_answerable and is_new:
+                    odds.append(min(fitted.weighted_sum("verdict.hinted", part) for part in parts))
+            excess = np.nanquantile(odds, 1 - ANSWERED_BY_WRONG_HINTS) - answered
+            weights["verdict.hinted"]["base"] = round(float(weights["verdict.hinted"]["base"] - excess), 3)
+
+    def _verdict(self, stage: str, results: Sequence[Result], names: list[str], features: Callable) -> None:
+        rows = []
+        for result in results:
+            use_weights(self.weights[result.site])
+            for part in result.parts:
+                if np.isfinite(values := [features(part.evidence)[name] for name in names]).all():
+                    rows.append((result.site, (values, part.is_found, _importance(result.pool))))
+        self.solve(f"verdict.{stage}", names, rows, lambda rows: regression.fit_logistic(*_columns(rows)))
 
     def thresholds(self, results: Sequence[Result]) -> None:
         rows = []
         for result in results:
-            use_weights(self.weights[result.site])
-            every, cheap = result.confidences(), result.confidences(use_reranker=False)
-            row = min(every), max(every), min(cheap), result.is_found, result.is_answerable, result.pool
-            rows.append((result.site, row))
-        self.solve("thresholds", ["answered", "stop", "not_found", "worth_reading"], rows, _thresholds)
+            if result.kind == "none" and result.pool == "crawl":
+                use_weights(self.weights[result.site])
+                every = result.confidences()
+                lowest = 1 if result.is_looked_up else min(every)
+                rows.append((result.site, (lowest, max(every), result.is_found, result.is_answerable)))
+        self.solve("thresholds", ["answered", "not_found"], rows, _thresholds)
 
     def links(self, choices: Sequence[navigation.Choice]) -> None:
         for left_out, weights in self.weights.items():
@@ -164,67 +210,38 @@ class Fit:
         for name in LEARNS_FROM:
             self.stage(name, "cheap")
         for case in self.each(list(hints.KINDS)):
-            case.run_models(USUAL)
+            case.run_models(TO_LEARN_FROM)
         for name in LEARNS_FROM:
             self.stage(name, "embedded")
             self.stage(name, "reranked")
             self.sections(name)
         self.trust()
-        # The verdict reads nothing of a hint, so it is fitted without them.
-        results = [case.run_models(USUAL).estimate() for case in self.each(["none"], list(CASES))]
+        # Where a crawl stops depends on the verdict, so these are the stops of the verdict so far.
+        cases = chain(self.each(list(hints.KINDS), list(CASES)), self.crawled(list(hints.KINDS)))
+        results = [case.finish().estimate() for case in cases]
         self.verdicts(results)
         self.thresholds(results)
+        self.hinted_verdict(results)
+
+
+def _with_question(evidence: dict[str, float]) -> dict[str, float]:
+    return {"hint_match": np.nan, **evidence, "question": log_odds(evidence)}
 
 
 def _thresholds(rows: Sequence[tuple]) -> list[float]:
-    lowest, highest, cheap, is_found, is_answerable, pool = map(np.array, zip(*rows, strict=True))
-    of_a_call = np.array(list(map(_importance, pool))) * (pool != "other")
-    answered = _least_for(ANSWERED_PRECISION, lowest, is_found, of_a_call + 1e-9)
-    stop = max(answered, np.quantile(lowest[np.isin(pool, ["absent", "other"]) & ~is_found], 1 - WRONG_STOPS))
-    not_found = np.quantile(
-        highest, WRONG_NOT_FOUND, weights=of_a_call * is_answerable, method="inverted_cdf"
-    )
-    return [answered, stop, not_found, np.quantile(cheap[lowest >= stop], STOPS_MISSED)]
-
-
-def _least_for(
-    precision: float, confidences: np.ndarray, is_found: np.ndarray, importance: np.ndarray
-) -> float:
-    """The lowest threshold above which that share of the cases have their answer."""
-    order = np.argsort(-confidences)
-    precisions = (is_found * importance)[order].cumsum() / importance[order].cumsum()
-    return confidences[order[np.flatnonzero(precisions >= precision).max(initial=0)]]
+    lowest, highest, is_found, is_answerable = map(np.array, zip(*rows, strict=True))
+    order = np.argsort(-lowest)
+    precisions = is_found[order].cumsum() / np.arange(1, len(order) + 1)
+    answered = lowest[order[np.flatnonzero(precisions >= ANSWERED_PRECISION).max(initial=0)]]
+    return [answered, np.quantile(highest[is_answerable], WRONG_NOT_FOUND)]
 
 
 def _importance(pool: str) -> float:
-    return FREQUENCY[pool] / (ABSENT_SAMPLE if pool in ("absent", "other") else 1)
+    return FREQUENCY[pool] / (OTHER_SAMPLE if pool == "other" else 1)
 
 
 def _columns(rows: Sequence[tuple]) -> list[np.ndarray]:
     return [np.array(column, float) for column in zip(*rows, strict=True)]
-
-
-def read_cases(args: argparse.Namespace) -> list[Case]:
-    questions, catalog = read_questions(args.questions), sites.read_catalog(args.catalog)
-    goals = hints.read_goals(questions)
-    models = Models(Settings(**dict(args.set)).for_workers().ranking)
-    models.recent_vectors = models.recent_judgements = pools.DiskCache()
-    cases = []
-    for name in args.site or sorted({question.site for question in questions}):
-        asked = [
-            question for question in questions if question.site == name and question.id in goals["given"]
-        ]
-        for pool in pools.site_pools(name, catalog[name], asked, goals, models) if asked else ():
-            chosen = [pool]
-            if pool.name == "absent":
-                is_sampled = random.Random(f"absent {pool.question.id}").random() < ABSENT_SAMPLE
-                chosen = [pool, pools.other_page(pool)] if is_sampled else []
-            cases += [
-                Case(each, kind, goals[kind][pool.question.id], models)
-                for each in chosen
-                for kind in CASES[each.name]
-            ]
-    return cases
 
 
 def read_link_choices(args: argparse.Namespace) -> list[navigation.Choice]:
@@ -256,15 +273,14 @@ def parse_arguments(arguments: Sequence[str] | None = None) -> argparse.Namespac
 
 def main() -> None:
     args = parse_arguments()
-    fit = Fit(read_cases(args))
-    if args.no_fit:
-        fit.weights |= json.loads(LEFT_OUT.read_bytes())
-    else:
-        fit.run()
+    fit = Fit(args)
+    if not args.no_fit:
         fit.links(read_link_choices(args))
+        fit.run()
     if args.write:
         write_weights(fit.weights)
-    if results := [case.run_models(USUAL).result() for case in fit.each(args.measure)]:
+    cases = chain(fit.each(args.measure, list(CASES)), fit.crawled(args.measure))
+    if args.measure and (results := [case.finish().result() for case in cases]):
         print_results(results, fit.weights)
 
 

@@ -23,7 +23,7 @@ from ranking.scoring.score_cache import ScoreCache
 from ranking.text.goals import parts_of, queries_of
 from ranking.verdict import confidence, verdict_of
 
-BUDGETS = {"site": 2000, "absent": 2000, "page": 1000, "other": 1000}
+BUDGETS = {"site": 2000, "crawl": 2000, "page": 1000, "other": 1000}
 OTHER_TOKENS = 100  # of a result's last lines
 BYTES_A_TOKEN = 2.6  # of page text, once source lines are paid for
 
@@ -46,12 +46,13 @@ class Result:
     parts: list[PartResult]
     embedded: int  # passages
     reranked: int
+    requests: int
     is_on_top: bool = False
     is_shown: bool = True  # each part's best passage is in the output
     is_looked_up: bool = False  # the goal asked for definitions, and they were found
 
-    def confidences(self, *, use_reranker: bool = True) -> list[float]:
-        return [confidence(part.evidence, use_reranker=use_reranker) for part in self.parts]
+    def confidences(self) -> list[float]:
+        return [confidence(part.evidence) for part in self.parts]
 
     def verdict(self) -> Verdict:
         return "answered" if self.is_looked_up else verdict_of(self.confidences(), is_shown=self.is_shown)
@@ -75,7 +76,11 @@ class Case:
     def __init__(self, pool: Pool, kind: str, goal: Goal, models: Models) -> None:
         self.pool, self.kind, self.site = pool, kind, pool.question.site
         self._goal, self._parts, self._models = goal, parts_of(goal), models
+        self.requests = 0  # of the crawl that read the pool
         self._forget_scores()
+
+    def assess(self) -> Verdict:
+        return self._cascade.assess()
 
     def ranking(self) -> Ranking:
         """By the weights now in use, which the cascade's own ranking may predate."""
@@ -89,6 +94,12 @@ class Case:
     def run_models(self, limits: StageLimits) -> Self:
         self._forget_scores()
         self._cascade.run_models(limits)
+        return self
+
+    def finish(self) -> Self:
+        """Runs the models as the product does."""
+        self._forget_scores()
+        self._cascade.finish()
         return self
 
     def estimate(self) -> Result:
@@ -136,6 +147,7 @@ class Case:
             ],
             embedded=int(np.isfinite(parts[0].plain.features["cosine"]).sum()),
             reranked=sum(int(np.isfinite(part.plain.features["reranker"]).sum()) for part in parts),
+            requests=self.requests,
         )
 
     def _forget_scores(self) -> None:
@@ -150,9 +162,12 @@ def print_results(results: Sequence[Result], weights: Mapping[str, Weights]) -> 
     for result in results:
         use_weights(weights[result.site])
         runs[result.pool, result.kind].append((result, result.verdict()))
-    print(f"{'':38}{'answered':>21}{'not_found':>22}{'passages':>20}")
+    print(f"{'':38}{'answered':>21}{'not_found':>22}{'passages':>20}{'median':>13}")
     names = "present", "on top", "right", "of found", "of no ans.", "wrong", "of no ans."
-    print(f"{'pool    hints':17}    n", *(f"{name:>10}" for name in (*names, "embedded", "reranked")))
+    print(
+        f"{'pool    hints':17}    n",
+        *(f"{name:>10}" for name in (*names, "embedded", "reranked", "requests")),
+    )
     for (pool, kind), run in runs.items():
         answerable = [(result, verdict) for result, verdict in run if result.is_answerable]
         unanswerable = [verdict for result, verdict in run if not result.is_answerable]
@@ -166,8 +181,9 @@ def print_results(results: Sequence[Result], weights: Mapping[str, Weights]) -> 
             [verdict == "not_found" for verdict in unanswerable],
         ]
         costs = np.mean([(result.embedded, result.reranked) for result, _ in run], axis=0)
+        costs = [*costs, np.median([result.requests for result, _ in answerable])]
         print(f"{pool:8}{kind:9}{len(answerable):5}", *map(_share, flags), *(f"{n:10.1f}" for n in costs))
-    columns = [(pool, kind) for pool in ("site", "page") for kind in ("none", "given")]
+    columns = [(pool, kind) for pool in ("crawl", "page") for kind in ("none", "given")]
     print(f"\n{'present':18}", *(f"{pool} {kind}".rjust(10) for pool, kind in columns))
     for group in ("question_kind", "site"):
         for name in sorted({getattr(result, group) for result in results if result.is_answerable}):

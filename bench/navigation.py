@@ -9,7 +9,6 @@ at each choice), and prints how each site fares with the weights of the others.
 import argparse
 import json
 import random
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
@@ -28,6 +27,7 @@ from crawler.frontier.scope import Scope
 from crawler.frontier.twins import stem_of
 from crawler.items import Visit
 from crawler.readers import read
+from crawler.schedulers.best_first import WINDOW
 from ranking.links.scorer import LinkScorer, Weights
 from ranking.passages import Goal
 
@@ -52,7 +52,6 @@ class Walk:
     question: Question
     paths: list[str] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
-    cpu_s: float = 0
 
     @property
     def pages_needed(self) -> int:
@@ -91,6 +90,41 @@ def _sitemap(site: sites.Site) -> bytes:
     ).encode()
 
 
+class OfflineCrawl:
+    """The product's frontier over a site's files, a window at a time."""
+
+    def __init__(self, site: sites.Site, scorer: LinkScorer, *, has_search: bool = True) -> None:
+        self._site, self._has_search = site, has_search
+        self._scope = Scope(HOST + site.base + site.start)
+        self.frontier = Frontier(self._scope, scorer, None)
+        self.paths: list[str] = []  # of the requests so far
+        self.visits = [Visit(self._scope.start_url)]  # of the next window
+        self._files = 0
+
+    def read_window(self) -> list[tuple[str, Document]]:
+        """Each page's final URL and document. The frontier has yet to choose the next window."""
+        pages = []
+        for visit in self.visits:
+            page = None if visit.is_index else read_page(self._site, visit.url)
+            self.paths.append(self._site.file_of(page[0] if page else visit.url))
+            self._files += visit.is_index
+            if page:
+                if visit.depth == 0:
+                    self._scope.settle(page[0], page[1].link_urls)
+                self.frontier.add_page(visit, *page)
+                pages.append(page)
+            elif not visit.is_index:
+                self.frontier.add_failure(visit)
+            elif body := _read_index(self._site, visit.url, self._has_search):
+                self.frontier.add_index(visit, body)
+        return pages
+
+    def choose_window(self) -> None:
+        self.visits = self.frontier.take(
+            min(WINDOW, MAX_PAGES - len(self.paths)), MAX_PAGES // 2 - self._files
+        )
+
+
 def walk(
     question: Question,
     site: sites.Site,
@@ -99,31 +133,17 @@ def walk(
     *,
     has_search: bool = True,
 ) -> Walk:
-    scope, scorer, result = Scope(HOST + site.base + site.start), LinkScorer(goal, weights), Walk(question)
-    frontier, visits, files = Frontier(scope, scorer, None), [Visit(scope.start_url)], 0
-    while visits:
-        pages = [None if visit.is_index else read_page(site, visit.url) for visit in visits]
-        result.paths += [
-            site.file_of(page[0] if page else v.url) for v, page in zip(visits, pages, strict=True)
-        ]
-        if question.is_fetched_in(result.paths):
+    scorer = LinkScorer(goal, weights)
+    crawl = OfflineCrawl(site, scorer, has_search=has_search)
+    result = Walk(question, crawl.paths)
+    while crawl.visits:
+        crawl.read_window()
+        if question.is_fetched_in(crawl.paths):
             break
-        started = time.process_time()
-        for visit, page in zip(visits, pages, strict=True):
-            files += visit.is_index
-            if page:
-                if visit.depth == 0:
-                    scope.settle(page[0], page[1].link_urls)
-                frontier.add_page(visit, *page)
-            elif not visit.is_index:
-                frontier.add_failure(visit)
-            elif body := _read_index(site, visit.url, has_search):
-                frontier.add_index(visit, body)
-        visits = frontier.take(min(4, MAX_PAGES - len(result.paths)), MAX_PAGES // 2 - files)
-        result.cpu_s += time.process_time() - started
-        urls = [visit.url for visit in visits if not visit.is_index]
+        crawl.choose_window()
+        urls = [visit.url for visit in crawl.visits if not visit.is_index]
         if len(question.needs) == 1 and len(urls) > 1 and len(result.choices) < CHOICES_TO_FIT:
-            urls += [link.url for link, _ in frontier.best_unread(PAGES_TO_FIT)]
+            urls += [link.url for link, _ in crawl.frontier.best_unread(PAGES_TO_FIT)]
             result.choices += _choice(question, site, scorer, urls)
     return result
 
@@ -204,12 +224,11 @@ def print_walks(walks: list[Walk], catalog: Mapping[str, sites.Site]) -> None:
         groups.setdefault(each.question.site, []).append(each)
     for name, is_modern in (("classic", False), ("modern", True)):
         groups[name] = [each for each in walks if catalog[each.question.site].modern == is_modern]
-    print(f"{'fetched within':14}   n", *(f"{pages:5}" for pages in WITHIN), "median  CPU-s")
+    print(f"{'fetched within':14}   n", *(f"{pages:5}" for pages in WITHIN), "median")
     for name, group in groups.items():
         if needed := [each.pages_needed for each in group]:
             shares = (f"{mean(n <= pages for n in needed):5.0%}" for pages in WITHIN)
-            cpu_s = mean(each.cpu_s for each in group)
-            print(f"{name:14}{len(group):4}", *shares, f"{median(needed):6g}{cpu_s:7.2f}")
+            print(f"{name:14}{len(group):4}", *shares, f"{median(needed):6g}")
 
 
 def main() -> None:

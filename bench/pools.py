@@ -1,10 +1,11 @@
 """The pages that each question is ranked among in the fit, and the caches that make refits cheap.
 
-Nothing is served. Each question has up to four pools:
-    site     what a crawl might read: the best pages by BM25 for question and hints, and the answer's
+Nothing is served. The pools of a question are:
+    site     the best pages by BM25 for question and hints, and the answer's
     page     the answer's pages alone, as `fetch` has them
-    absent   the site pool without the answer's pages, as a crawl has it before it gets there
+    absent   the site pool without the answer's pages, which serves only to make the next
     other    one page of the absent pool, as a crawl's first window or a `fetch` of the wrong page has it
+    crawl    what a crawl has read when it stops: see bench/crawls.py
 """
 
 import pickle
@@ -15,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -95,7 +96,12 @@ def site_pools(
 
     def build() -> list[Pool]:
         pages = cached(f"pages/{name}", lambda: _read_site(site, questions))
-        return list(_PoolBuilder(pages, goals, models).pools(questions))
+        builder = PoolBuilder(pages, models)
+        return [
+            pool
+            for question in questions
+            for pool in builder.pools(question, {kind: by_id[question.id] for kind, by_id in goals.items()})
+        ]
 
     return cached(f"features/{name}-{content_hash(asked).hex()[:8]}", build)
 
@@ -116,39 +122,48 @@ def other_page(absent: Pool) -> Pool:
     return replace(absent, name="other", table=table, answers=[need[page] for need in absent.answers])
 
 
-class _PoolBuilder:
-    def __init__(self, pages: Pages, goals: Mapping[str, Mapping[str, Goal]], models: Models) -> None:
-        self._pages, self._goals, self._models = pages, goals, models
+class PoolBuilder:
+    def __init__(self, pages: Pages, models: Models) -> None:
+        self._pages, self._models = pages, models
         self._files = [file for file, page in pages.items() for _ in page]
-        passages = list(chain.from_iterable(pages.values()))
-        self._index = TermIndex(candidate.search_text for candidate in passages)
         self._analysed = cache(lambda file, lexicon: AnalysedPage(pages[file], lexicon))
 
-    def pools(self, questions: Sequence[Question]) -> Iterator[Pool]:
-        for question in questions:
-            parts = {kind: parts_of(by_id[question.id]) for kind, by_id in self._goals.items()}
-            files = {*question.answer_paths} & self._pages.keys()
-            for kind, count in PAGES_BY_KIND.items():
-                for part in parts[kind]:
-                    files.update(self._best_pages(part.hint or part.question, count // len(parts[kind]) or 1))
-            lexicon = self._lexicon_for(question, files)
-            queries = {text: Query(text, lexicon) for text in queries_of(list(chain(*parts.values())))}
-            matched = {
-                file: MatchedPage.of(self._analysed(file, lexicon), queries, question.question)
-                for file in files
-            }
-            answers = [
-                {text for evidence in need for text in self._holding(evidence)} for need in question.needs
-            ]
-            chosen = {"site": files}
-            if question.needs:
-                chosen["page"] = files.intersection(question.answer_paths)
-                chosen["absent"] = files - {evidence.path for need in question.needs for evidence in need}
-            for name, subset in chosen.items():
-                if subset:
-                    table = CandidateTable([matched[file] for file in sorted(subset)], queries, None)
-                    found = [np.array([each.text in texts for each in table.candidates]) for texts in answers]
-                    yield Pool(name, question, table, found, lexicon is bundled_lexicon())
+    def pools(self, question: Question, goals: Mapping[str, Goal]) -> Iterator[Pool]:
+        """`goals` are by kind of hint."""
+        files = {*question.answer_paths} & self._pages.keys()
+        for kind, count in PAGES_BY_KIND.items():
+            parts = parts_of(goals[kind])
+            for part in parts:
+                files.update(self._best_pages(part.hint or part.question, count // len(parts) or 1))
+        chosen = {"site": files}
+        if question.needs:
+            chosen["page"] = files.intersection(question.answer_paths)
+            chosen["absent"] = files - {evidence.path for need in question.needs for evidence in need}
+        pool_of = self.pool_maker(question, goals.values(), files)
+        return (pool_of(name, subset) for name, subset in chosen.items() if subset)
+
+    def pool_maker(
+        self, question: Question, goals: Iterable[Goal], files: Iterable[str]
+    ) -> Callable[[str, Iterable[str]], Pool]:
+        """A function from a name and some of these files to their pool."""
+        lexicon = self._lexicon_for(question, files)
+        parts = [part for goal in goals for part in parts_of(goal)]
+        queries = {text: Query(text, lexicon) for text in queries_of(parts)}
+        matched = cache(
+            lambda file: MatchedPage.of(self._analysed(file, lexicon), queries, question.question)
+        )
+        answers = [{text for evidence in need for text in self._holding(evidence)} for need in question.needs]
+
+        def pool_of(name: str, subset: Iterable[str]) -> Pool:
+            table = CandidateTable(list(map(matched, sorted(set(subset)))), queries, None)
+            found = [np.array([each.text in texts for each in table.candidates]) for texts in answers]
+            return Pool(name, question, table, found, lexicon is bundled_lexicon())
+
+        return pool_of
+
+    @cached_property
+    def _index(self) -> TermIndex:
+        return TermIndex(candidate.search_text for page in self._pages.values() for candidate in page)
 
     def _lexicon_for(self, question: Question, files: Iterable[str]) -> Lexicon:
         pool = CandidatePool(Goal(question.question), [], None)

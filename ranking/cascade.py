@@ -11,7 +11,7 @@ from ranking.scoring.ranking import Ranking
 from ranking.text.goals import is_bare_name, parts_of
 from ranking.text.language import is_english
 from ranking.trimmer import PageSource, next_best, trim
-from ranking.verdict import is_worth_reading, verdict_of
+from ranking.verdict import verdict_of
 
 __all__ = ["NEXT_SECTIONS", "Cascade", "Corpus", "Selection", "VectorSource", "Verdict"]
 
@@ -28,7 +28,8 @@ class StageLimits:
 
 # Set by hand.
 WHILE_CRAWLING = StageLimits((4,), 2, 8, 0.05)
-USUAL = StageLimits((20,), 3, 24, 0.002)
+USUAL = StageLimits((12,), 3, 24, 0.003)
+IN_DOUBT = StageLimits((32, 64), 8, 24, 0.0003)  # after USUAL, unless the goal is then answered
 PRECISE = StageLimits((48, 64), 12, 96, 0)
 
 NEXT_SECTIONS = 4
@@ -67,16 +68,16 @@ class Cascade:
     def assess(self) -> Verdict:
         """The verdict so far, where "answered" means that reading on is not worth it.
 
-        The models run only if the cheap features leave every part a chance of being answered.
+        The models run only to confirm an answer that the cheap features have found.
         """
         if not self._pool:
             return "not_found"
         self._choose_lexicon()
         if self.ranking().ranked().answers_lookup(self._goal, with_rows=False):
             return "answered"
-        if all(is_worth_reading(part.confidence(use_reranker=False)) for part in self.ranking().parts):
+        if verdict_of([part.confidence(use_reranker=False) for part in self.ranking().parts]) == "answered":
             self.run_models(WHILE_CRAWLING)
-        verdict = verdict_of(self.ranking().confidences(), to_stop=True)
+        verdict = verdict_of(self.ranking().confidences())
         # Any mention of a name matches a goal that asks for its definition.
         goal = self._goal.text
         asks_for_definition = is_bare_name(goal) or is_lookup(goal, symbols_in(goal))
@@ -91,6 +92,8 @@ class Cascade:
             self._scorer.use_stored_vectors(self._pool.table().digests)
             self._ranking = None
             self.run_models(PRECISE if self._goal.precise else USUAL)
+            if not (self._goal.precise or self._scorer.has_own_judge or self._is_answered()):
+                self.run_models(IN_DOUBT)
             self._is_final = True
 
     def select(self, max_tokens: int) -> Selection:
@@ -132,6 +135,10 @@ class Cascade:
             if not self._scorer.has_own_judge:  # there was none, or it has just failed
                 self._scorer.rerank(part.part.question, part.shortlist(limits.reranked, limits.min_chance))
         self._ranking = None
+
+    def _is_answered(self) -> bool:
+        ranking = self.ranking()
+        return verdict_of(ranking.confidences()) == "answered" or ranking.ranked().answers_lookup(self._goal)
 
     def _pool_changed(self) -> None:
         self._is_final, self._ranking = False, None

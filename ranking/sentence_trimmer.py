@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ranking.passages import Candidate
@@ -39,22 +39,11 @@ class _Cut(NamedTuple):
 
 def split(candidate: Candidate, breaks: re.Pattern[str] = SENTENCES) -> list[Candidate]:
     """The passage's sentences and lines, each with the fence or table header that it needs alone."""
-    text = candidate.text
-    cuts = [
-        _Cut(0, prefix=candidate.prefix),
-        *(cut for cut in _cuts(candidate, breaks) if cut.offset < len(text)),
-        _Cut(len(text), suffix=candidate.suffix),
-    ]
-    return [
-        replace(
-            candidate,
-            start=candidate.start + start.offset,
-            text=text[start.offset : end.offset],
-            prefix=start.prefix,
-            suffix=end.suffix,
-        )
-        for start, end in pairwise(cuts)
-    ]
+    return list(_units(candidate, breaks))
+
+
+def has_body(candidate: Candidate) -> bool:
+    return not all(map(is_title, _units(candidate, SENTENCES)))
 
 
 def is_title(unit: Candidate) -> bool:
@@ -136,6 +125,23 @@ def _widened_stop(units: Sequence[Candidate], stop: int) -> int:
         size += len(following.text.encode())
         stop += 1
     return stop
+
+
+def _units(candidate: Candidate, breaks: re.Pattern[str]) -> Iterator[Candidate]:
+    text = candidate.text
+    cuts = chain(
+        [_Cut(0, prefix=candidate.prefix)],
+        (cut for cut in _cuts(candidate, breaks) if cut.offset < len(text)),
+        [_Cut(len(text), suffix=candidate.suffix)],
+    )
+    for start, end in pairwise(cuts):
+        yield replace(
+            candidate,
+            start=candidate.start + start.offset,
+            text=text[start.offset : end.offset],
+            prefix=start.prefix,
+            suffix=end.suffix,
+        )
 
 
 def _cuts(candidate: Candidate, breaks: re.Pattern[str]) -> Iterator[_Cut]:

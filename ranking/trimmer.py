@@ -12,7 +12,7 @@ from ranking.definitions import Definition, find_definitions, is_only_names, nam
 from ranking.output import Output
 from ranking.page_text import PageText, is_within
 from ranking.passages import Candidate, Excerpt, Goal
-from ranking.sentence_trimmer import WORDS, completions, is_title, split
+from ranking.sentence_trimmer import WORDS, completions, has_body, split
 from ranking.text.terms import goal_terms, terms
 from ranking.verdict import verdict_of
 
@@ -79,7 +79,7 @@ def next_best(ranked: Ranked, excerpts: Sequence[Excerpt], count: int) -> list[C
         candidate = ranked.candidates[column]
         section = candidate.url, candidate.heading_path
         is_shown = any(e.url == candidate.url and e.start <= candidate.start < e.end for e in excerpts)
-        if not is_shown and section not in seen and candidate.kind != "links" and _has_body(candidate):
+        if not is_shown and section not in seen and candidate.kind != "links" and has_body(candidate):
             seen.add(section)
             found.append(candidate)
     return found
@@ -151,9 +151,9 @@ class _Trimmer:
             is_a_parts_best = len(behind) > 1 and not behind[:, column].min()
             if is_a_parts_best or not any(self._is_stray(candidates[column], each) for each in defined):
                 by_text.setdefault(" ".join(candidates[column].text.split()), column)
-        columns = [column for column in by_text.values() if _has_body(candidates[column])]
+        columns = [column for column in by_text.values() if has_body(candidates[column])]
         if not columns and not defined:  # only headings match, so the text under them is the best there is
-            bodies = (column for column in ranked.best_first() if _has_body(candidates[column]))
+            bodies = (column for column in ranked.best_first() if has_body(candidates[column]))
             return list(islice(bodies, NEAR_MISSES)) or [column for text, column in by_text.items() if text]
         if verdict_of(ranked.confidences) == "not_found":
             # That verdict can be wrong, so the budget is used, but not on text with no word of the goal.
@@ -246,7 +246,3 @@ def _innermost(found: Sequence[Definition]) -> list[Definition]:
         return is_other and is_deeper and is_within(inner.passage, outer.passage)
 
     return [each for each in found if not any(holds(each, other) for other in found)]
-
-
-def _has_body(candidate: Candidate) -> bool:
-    return not all(map(is_title, split(candidate)))

@@ -25,7 +25,7 @@ STALE_CREDIT = -3
 
 @dataclass(frozen=True, slots=True)
 class FrontierStats:
-    """Where the links place the answer, as chances."""
+    """Where the links place the answer, or that of any one part of the goal, as chances."""
 
     unread: float  # on any page that is still unread
     best: float  # on the best of those
@@ -37,6 +37,10 @@ class Scorer(Protocol):
 
     @property
     def goal_text(self) -> str: ...
+
+    @property
+    def part_count(self) -> int:
+        """How many things the goal asks, each of which may have a page of its own."""
 
     @property
     def words(self) -> Sequence[str]:
@@ -193,9 +197,11 @@ class Frontier:
         unread = [score for _, score, _ in self._rated()]
         scores = self._page_scores()
         total = sum(unread) + sum(scores.get(key, 0.0) * self._preference(key) for key in set(self._read))
-        if not total:
+        if not (total and self._scorer):
             return FrontierStats(1.0, 0.0, len(unread))
-        return FrontierStats(sum(unread) / total, max(unread, default=0.0) / total, len(unread))
+        of_a_part = total / self._scorer.part_count
+        best = max(unread, default=0.0)
+        return FrontierStats(min(sum(unread) / of_a_part, 1.0), min(best / of_a_part, 1.0), len(unread))
 
     def _take_leads(self, count: int) -> list[Visit]:
         leads = [lead for lead in self._leads if self._key(lead.url) not in self._closed][:count]

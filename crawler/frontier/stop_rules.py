@@ -16,7 +16,9 @@ MIN_SHARE_TO_GIVE_UP = 2 / 3  # of the page budget
 def deciding_windows(window: int, stats: FrontierStats, *, has_open_requests: bool) -> range:
     """The windows whose verdicts decide. While good links are left, fetching runs ahead of ranking."""
     lag = max(bisect(DOUBTS, stats.unread), has_open_requests)
-    return range(max(window - lag, 1), window + (0 if lag else 1))
+    if window <= lag:
+        return range(0)
+    return range(window - lag, window + (0 if lag else 1))
 
 
 def stop_reason(

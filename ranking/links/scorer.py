@@ -45,6 +45,7 @@ class LinkScorer:
         self._goal = goal
         self._weights = weights or {name: FITTED[f"links.{name}"] for name in ("plain", "hinted")}
         self._parts = parts_of(goal)
+        self.part_count = len(self._parts)
         self._has_hints = all(part.hint for part in self._parts)
         questions = [part.question for part in self._parts]
         self._evidence = PageEvidence(questions + [part.hint for part in self._parts if self._has_hints])

@@ -1,6 +1,7 @@
 """Embedding models: texts to unit vectors, whose dot product says how near their meanings are."""
 
 import re
+import string
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -13,7 +14,12 @@ from ranking.models.hub import read_settings
 from ranking.models.static import Vectors, mean_vectors, token_ids, unit_rows
 from ranking.models.tokens import load_tokenizer
 
-MAX_TOKENS = 112  # found as many answers as 192, in four fifths of the time
+MAX_GOAL_TOKENS = 112
+MAX_PASSAGE_TOKENS = (
+    72  # of its distinct words: as many answers as 112 of its text, in three fifths of the time
+)
+
+_PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))
 
 
 class Embedder(Protocol):
@@ -27,7 +33,7 @@ class Embedder(Protocol):
 
 
 class TransformerEmbedder:
-    """A sentence-transformers model, pooled and prompted as its own files say. It reads MAX_TOKENS."""
+    """A sentence-transformers model, pooled and prompted as its own files say."""
 
     def __init__(self, name: str, folder: Path, encoder: Encoder) -> None:
         if encoder.classifies:
@@ -42,18 +48,20 @@ class TransformerEmbedder:
             prompts = {"query": "query: ", "passage": "passage: "}
         self._goal_prompt = prompts.get("query", "")
         self._passage_prompt = prompts.get("passage") or prompts.get("document", "")
-        self._width = len(self._pooled([""])[0])
+        self._width = len(self._pooled([""], MAX_GOAL_TOKENS)[0])
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        rows = self._pooled([self._passage_prompt + text for text in texts])
+        rows = self._pooled(
+            [self._passage_prompt + _distinct_words(text) for text in texts], MAX_PASSAGE_TOKENS
+        )
         return unit_rows(np.array(rows, np.float32).reshape(len(texts), self._width))
 
     def embed_goal(self, text: str) -> Vectors:
-        vector: Vectors = unit_rows(np.array(self._pooled([self._goal_prompt + text])))[0]
+        vector: Vectors = unit_rows(np.array(self._pooled([self._goal_prompt + text], MAX_GOAL_TOKENS)))[0]
         return vector
 
-    def _pooled(self, texts: Sequence[str]) -> list[Vectors]:
-        outputs = self._encoder.run(texts, MAX_TOKENS)
+    def _pooled(self, texts: Sequence[str], max_tokens: int) -> list[Vectors]:
+        outputs = self._encoder.run(texts, max_tokens)
         return [tokens[0].copy() if self._first_token else tokens.mean(axis=0) for tokens in outputs]
 
 
@@ -78,3 +86,8 @@ class TableEmbedder:
     def embed_goal(self, text: str) -> Vectors:
         vector: Vectors = self.embed_passages([text])[0]
         return vector
+
+
+def _distinct_words(text: str) -> str:
+    """Punctuation and repeats are a third of documentation's tokens, and add little to its vector."""
+    return " ".join({word.lower(): word for word in text.translate(_PUNCTUATION_TO_SPACES).split()}.values())

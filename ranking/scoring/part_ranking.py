@@ -79,22 +79,27 @@ class PartRanking:
         }
 
     def evidence(self) -> dict[str, float]:
-        """How well the question alone matches the best passages: a hint can lead to them, but adds nothing.
+        """How well the question alone matches the best passages, and how much of the hint they hold.
 
         `reranker` is NaN until it has read one of them.
         """
         question, features, best = self._table.queries[self.part.question], self.plain.features, self.best
         total = np.logaddexp.reduce(self.plain.scores)
-        return {
+        found = {
             "base": 1.0,
             "reranker": np.fmax.reduce(features["reranker"][best], initial=np.nan),
             "score": self.plain.scores[best].max(initial=0),
             "chance": np.exp(self.plain.log_chances[best]).sum() * sigmoid(total - NO_ANSWER_SCORE),
+            "bm25": features["bm25"][best].max(initial=0),
             "likeness": features["likeness"][best].max(initial=0),
             "heading": features["heading"][best].max(initial=0),
             "log_terms": np.log1p(len(goal_terms(self.part.question))),
             "lacks_a_name": question.lacks_a_name,
         }
+        if self.hinted:  # it cannot stand in for terms of the question that no page has
+            match = min(self.hinted.features["hint_bm25"][best].max(initial=0), 1)
+            found["hint_match"] = self.trust * match * (1 - question.absent_share)
+        return found
 
     def _features_of(self, query: str) -> dict[str, Scores]:
         cosines = self._scorer.cosines(query, self._table.digests)
