@@ -1,14 +1,16 @@
 """Pages, their versions and aliases, and the raw files beside them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Label,
     Select,
+    any_,
     bindparam,
     case,
     delete,
@@ -34,16 +36,30 @@ _BY_KEY_OR_ALIAS = union_all(
 ).limit(1)
 
 # These run for every page of a crawl, and building a statement takes longer than running it.
-_NEW_PAGE = insert(pages)
-_UPSERT = {
-    is_current: _NEW_PAGE.on_conflict_do_update(
+_NEW_PAGE, _NEW_VERSION = insert(pages), insert(versions)
+_UPSERT_PAGES = {
+    are_current: _NEW_PAGE.on_conflict_do_update(
         index_elements=["key"], set_={name: _NEW_PAGE.excluded[name] for name in names}
-    ).returning(pages.c.id, pages.c.version_id)
-    for is_current, names in ((True, _RESPONSE_INFO), (False, ("key",)))
+    ).returning(pages.c.key, pages.c.id)
+    for are_current, names in ((True, _RESPONSE_INFO), (False, ("key",)))
 }
-_SAME_VERSION = select(versions.c.id).filter_by(page_id=bindparam("page_id"), digest=bindparam("digest"))
-_NEW_VERSION = insert(versions).returning(versions.c.id)
-_SET_VERSION = update(pages).where(pages.c.id == bindparam("page_id"))
+# The update changes nothing, but makes the statement return a version that is there already.
+_UPSERT_VERSIONS = _NEW_VERSION.on_conflict_do_update(
+    index_elements=["page_id", "digest"], set_={"sha256": _NEW_VERSION.excluded.sha256}
+).returning(versions.c.page_id, versions.c.id)
+_SET_VERSIONS = (
+    update(pages)
+    .where(versions.c.id == any_(bindparam("ids")), pages.c.id == versions.c.page_id)
+    .where(pages.c.version_id.is_distinct_from(versions.c.id))
+    .values(version_id=versions.c.id)
+)
+
+
+class NewVersion(NamedTuple):
+    key: str
+    info: Mapping[str, Any]
+    columns: Mapping[str, Any]
+    is_current: bool  # one that is not, such as a selection, leaves its page as it is
 
 
 def _of_its_site(value: ColumnElement[Any], label: str) -> Label[Any]:
@@ -66,6 +82,12 @@ def find(db: Connection, key: str) -> Record | None:
     return db.execute(_BY_KEY_OR_ALIAS, {"key": key}).first()
 
 
+def known_keys(db: Connection, keys: Collection[str]) -> set[str]:
+    """Those for which `find` may have a page."""
+    found = (select(table.c.key).where(among(table.c.key, keys)) for table in (pages, aliases))
+    return set(db.scalars(union_all(*found)))
+
+
 def reader_version(db: Connection, key: str) -> int | None:
     """Of the readers that made the page's current version."""
     current = select(versions.c.reader_version).join(pages, pages.c.version_id == versions.c.id)
@@ -80,18 +102,21 @@ def etags(db: Connection, keys: Sequence[str], least_reader_version: int) -> dic
     return dict(db.execute(current.where(among(pages.c.key, keys))).all())
 
 
-def save(
-    db: Connection, key: str, info: Mapping[str, Any], version: Mapping[str, Any], *, is_current: bool
-) -> int:
-    """Returns the version's id. One that is not current, such as a selection, leaves the page as it is."""
-    page_id, current_id = db.execute(_UPSERT[is_current], {"key": key, **info}).one()
-    version_id: int = (
-        db.scalar(_SAME_VERSION, {"page_id": page_id, "digest": version["digest"]})
-        or db.execute(_NEW_VERSION, {"page_id": page_id, **version}).scalar_one()
-    )
-    if is_current and version_id != current_id:
-        db.execute(_SET_VERSION, {"page_id": page_id, "version_id": version_id})
-    return version_id
+def save(db: Connection, new: Sequence[NewVersion]) -> dict[str, int]:
+    """Returns the versions' ids by key. No key may be given twice."""
+    page_ids: dict[str, int] = {}
+    # In the order of their keys, so that two crawls lock pages in the same order.
+    for are_current, run in groupby(sorted(new, key=lambda each: each.key), lambda each: each.is_current):
+        rows = [{"key": each.key, **each.info} for each in run]
+        page_ids.update(db.execute(_UPSERT_PAGES[are_current], rows).all())
+    if not page_ids:
+        return {}
+    rows = [{"page_id": page_ids[each.key], **each.columns} for each in new]
+    by_page = dict(db.execute(_UPSERT_VERSIONS, rows).all())
+    ids = {key: by_page[page_id] for key, page_id in page_ids.items()}
+    if current := [ids[each.key] for each in new if each.is_current]:
+        db.execute(_SET_VERSIONS, {"ids": current})
+    return ids
 
 
 def make_current(db: Connection, version_id: int, info: Mapping[str, Any]) -> None:

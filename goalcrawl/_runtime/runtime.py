@@ -115,8 +115,8 @@ class Runtime:
         started = healthy_at = time.monotonic()
         while True:
             left_s = started + seconds - time.monotonic()
-            # Progress is counted from all of a job's visits, so a long job is asked less often.
-            poll_s = max(PROGRESS_POLL_S, min((time.monotonic() - started) / 5, 1))
+            # Progress is counted from all of a job's visits, so a long or unwatched job is asked less often.
+            poll_s = max(PROGRESS_POLL_S, min((time.monotonic() - started) / 5, 1)) if on_progress else 1
             try:
                 is_over = left_s <= 0 or lifecycle.wait(self.context, job_id, min(poll_s, left_s))
                 result = lifecycle.view(self.context, job_id)

@@ -1,5 +1,6 @@
 """Checks a page that was just read against its stored copy, so that a notice never replaces it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -38,6 +39,18 @@ class Refresh:
     def what_was_served(self, notice: Notice) -> str:
         verb = "redirects to" if page_key(self.item.url) != page_key(self.item.visit.url) else "serves"
         return f"{verb} {describe(notice, self.document)}"
+
+
+def refreshes_of(db: Connection, items: Sequence[PageItem]) -> list[Refresh]:
+    """As `refresh_of`, with one query for all pages that are new to the store."""
+    known = pages.known_keys(db, {page_key(url) for item in items for url in (item.url, item.visit.url)})
+    found = (
+        refresh_of(db, item)
+        if {page_key(item.url), page_key(item.visit.url)} & known
+        else item.document and host_of(item.url) and Refresh(item, item.document, None)
+        for item in items
+    )
+    return [refresh for refresh in found if refresh]
 
 
 def refresh_of(db: Connection, item: PageItem) -> Refresh | None:

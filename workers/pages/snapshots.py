@@ -116,12 +116,15 @@ def save_pages(db: Connection, found: Sequence[items.PageItem], *, are_current: 
     versions = pages.confirm(
         db, {key: page.info.checked_at for key, page in by_key.items() if not page.document}
     )
-    for key, page in sorted(by_key.items()):
-        if page.document:
-            version = _version(page.document)
-            # An empty shell is not kept as the page, so that it is rendered once there is a browser.
-            is_current = are_current and not page.document.needs_js
-            versions[key] = pages.save(db, key, info_columns(page.info), version, is_current=is_current)
+    new = [
+        # An empty shell is not kept as the page, so that it is rendered once there is a browser.
+        pages.NewVersion(
+            key, info_columns(page.info), _version(document), are_current and not document.needs_js
+        )
+        for key, page in by_key.items()
+        if (document := page.document)
+    ]
+    versions |= pages.save(db, new)
     if are_current:
         pages.drop_aliases(
             db, [key for key, page in by_key.items() if page.source in ("fetched", "revalidated")]

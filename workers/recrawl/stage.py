@@ -15,7 +15,7 @@ from store.rows import Record
 from workers.jobs.state import Baseline
 from workers.models.results import Result, SiteHealth
 from workers.pages.notices import fingerprint, is_replaced
-from workers.pages.refresh import Refresh, refresh_of
+from workers.pages.refresh import Refresh, refreshes_of
 from workers.pages.snapshots import info_columns, save_pages
 
 
@@ -41,11 +41,8 @@ def baseline_of(db: Connection, site_id: int) -> Baseline | None:
 def save_items(
     db: Connection, job: Record, items: Sequence[Item], *, is_staged: bool, accepts: bool
 ) -> Saved:
-    refreshes = {
-        item.visit: refresh
-        for item in items
-        if isinstance(item, PageItem) and (refresh := refresh_of(db, item))
-    }
+    found = refreshes_of(db, [item for item in items if isinstance(item, PageItem)])
+    refreshes = {refresh.item.visit: refresh for refresh in found}
     items = [_screened(refreshes[item.visit], accepts) if item.visit in refreshes else item for item in items]
     read = [item for item in items if isinstance(item, PageItem)]
     gone = [page_key(item.visit.url) for item in items if is_gone(item)]

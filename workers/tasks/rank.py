@@ -21,7 +21,7 @@ from workers.pages.snapshots import PageSnapshot, snapshots_of
 from workers.retrieval.query import stored_vectors
 from workers.tasks import registry
 
-PREVIEW_AFTER_S = 1.5  # a quicker job is over before anyone would look
+PREVIEW_EVERY_S = 2.5  # a quicker job is over before anyone would look
 _MAX_KEPT = 16
 
 
@@ -29,6 +29,7 @@ _MAX_KEPT = 16
 class _CachedRanker:
     job_ranker: JobRanker
     visit_ids: set[int] = field(default_factory=set)
+    previewed_s: float = 0  # the job's age at its last preview
 
 
 # Only a shortcut: any worker can rebuild a ranker from the job's pages and its memo of model scores.
@@ -56,7 +57,8 @@ def rank_pages(task: TaskContext, job_id: str) -> None:
         _add(task, cached, read)
         _conclude(task, job, cached.job_ranker, summary)
         return
-    if (job.now - job.created_at).total_seconds() > PREVIEW_AFTER_S:
+    if (age_s := (job.now - job.created_at).total_seconds()) > cached.previewed_s + PREVIEW_EVERY_S:
+        cached.previewed_s = age_s
         preview = cached.job_ranker.preview(_stats(task, job, request))
         with task.context.database.begin() as db:
             jobs.change(db, job.id, result=preview.model_dump(mode="json"))
