@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 LEAST_VERSION = "0.8.4"  # earlier ones can corrupt the index when it is vacuumed
 DEFAULT_WIDTH = 384  # of both default embedders
 SEARCHED_ROWS = 1000  # pgvector's most; the last rows of a search are its least sure
-BUILD_BYTES_PER_ROW = 900
+BUILD_BYTES_PER_ROW = 1400
 MAX_BUILD_KB = 2_000_000
 
 # Known by its settings, since it may be reached through a URL, and may have been started by an older release.
@@ -76,7 +76,7 @@ def build(db: Connection) -> None:
                 SET LOCAL statement_timeout = 0;
                 DROP INDEX IF EXISTS {_name(bits)};
                 CREATE INDEX {_name(bits)} ON sketches USING hnsw ((signs::bit({bits})) bit_hamming_ops)
-                WITH (m = 16, ef_construction = 48) WHERE length(signs) = {bits}
+                WITH (m = 32, ef_construction = 80) WHERE length(signs) = {bits}
             """)
 
 
@@ -89,9 +89,9 @@ def nearest(db: Connection, signs: str, scope: Scope, limit: int) -> Sequence[Re
     distance = cast(sketches.c.signs, kind).op("<~>")(cast(signs, kind)).label("distance")
     rows = select(*sketches.c["page_id", "ordinal", "digest"], distance).where(is_indexed, in_scope)
     found = rows.order_by(distance).limit(SEARCHED_ROWS).subquery()
-    # Many distances are equal, so the order among those must be the scan's.
+    # "+ 0" makes Postgres sort anew, as the index's order is only rough. Ties are broken as in the scan.
     nearest_first = select(*found.c["page_id", "ordinal", "digest"]).order_by(
-        found.c.distance, found.c.digest
+        found.c.distance + literal_column("0"), found.c.digest
     )
     return db.execute(nearest_first.limit(limit)).all()
 

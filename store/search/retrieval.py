@@ -49,14 +49,10 @@ def read_passages(db: Connection, keys: Iterable[PassageKey], version_ids: Seque
         return []
     given = unnested(passages, rows)
     wanted = (passages.c.page_id == given.c.page_id) & (passages.c.ordinal == given.c.ordinal)
-    page_ids = {row["page_id"] for row in rows}
-    return db.execute(
-        select(passages)
-        .join(given, wanted)
-        .join(pages)
-        .where(among(pages.c.id, page_ids), among(pages.c.catalogued_version_id, version_ids))
-        .order_by(passages.c.page_id, passages.c.ordinal)
-    ).all()
+    # A subquery for each row, since a join is planned as one pass over all rows for each page.
+    version = select(pages.c.catalogued_version_id).where(pages.c.id == passages.c.page_id).scalar_subquery()
+    found = select(passages).join(given, wanted).where(among(version, version_ids))
+    return db.execute(found.order_by(passages.c.page_id, passages.c.ordinal)).all()
 
 
 def read_pages(db: Connection, ids: Iterable[int]) -> dict[int, Record]:
