@@ -12,8 +12,6 @@ from crawler.items import FailedItem, Item
 from crawler.loop import in_thread
 from crawler.spiders.base import PageSpider
 
-MAX_BATCH_WAIT_S = 4.0
-
 
 @dataclass(slots=True)
 class _Batch:
@@ -25,16 +23,21 @@ class _Batch:
 class StorePipeline:
     """Writes up to STORE_BATCH_SIZE items in one transaction. An item passes only once it is committed."""
 
-    def __init__(self, spider: PageSpider, batch_size: int) -> None:
+    def __init__(self, spider: PageSpider, batch_size: int, batch_wait_s: float) -> None:
         self._spider = spider
         self._batch_size = batch_size
+        self._batch_wait_s = batch_wait_s
         self._batch: _Batch | None = None
         self._lock = asyncio.Lock()  # one transaction at a time, so that a crawl cannot deadlock with itself
         self._error: Exception | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(cast(PageSpider, crawler.spider), crawler.settings.getint("STORE_BATCH_SIZE"))
+        size, wait_s = (
+            crawler.settings.getint("STORE_BATCH_SIZE"),
+            crawler.settings.getfloat("STORE_BATCH_WAIT_S"),
+        )
+        return cls(cast(PageSpider, crawler.spider), size, wait_s)
 
     async def process_item(self, item: Item) -> Item:
         if self._batch is None:
@@ -52,7 +55,7 @@ class StorePipeline:
 
     async def _save(self, batch: _Batch) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(batch.is_complete.wait(), MAX_BATCH_WAIT_S)
+            await asyncio.wait_for(batch.is_complete.wait(), self._batch_wait_s)
         async with self._lock:
             self._batch = None
             # A failed write may have held the links of later items, which must then be read again too.

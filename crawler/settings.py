@@ -28,7 +28,8 @@ SETTINGS: dict[str, Any] = {
     "DOWNLOAD_HANDLERS": {"http": _HANDLER, "https": _HANDLER},
     "SPIDER_MIDDLEWARES_BASE": {},
     "ITEM_PIPELINES": {"crawler.pipelines.StorePipeline": 100},
-    "STORE_BATCH_SIZE": 1,
+    "STORE_BATCH_SIZE": 4,
+    "STORE_BATCH_WAIT_S": 0.5,  # for a batch to fill, while more items are expected
     # A callback's requests then reach the scheduler before its item reaches the pipeline.
     "CONCURRENT_ITEMS": 1,
     # The schedulers bound the open requests, and the host limiter the connections, across crawls.

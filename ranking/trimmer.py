@@ -37,6 +37,7 @@ class Ranked:
     log_odds: NDArray[np.float64]  # a row for each part of the goal
     confidences: Sequence[float]  # for each part
     scores: Sequence[float]  # 0 to 1, as results show them
+    favourites: Sequence[int] = ()  # the reranker's, which are returned however far behind they are
 
     def best_first(self) -> list[int]:
         return list(np.argsort(self.behind().min(axis=0), kind="stable").tolist())
@@ -146,8 +147,8 @@ class _Trimmer:
         unlikeliness = (behind - np.log(doubts)[:, None]).min(axis=0)
         by_text: dict[str, int] = {}
         for column in np.argsort(unlikeliness, kind="stable")[:MAX_RANKED].tolist():
-            if unlikeliness[column] >= WEAK:
-                break
+            if unlikeliness[column] >= WEAK and column not in ranked.favourites:
+                continue
             is_a_parts_best = len(behind) > 1 and not behind[:, column].min()
             if is_a_parts_best or not any(self._is_stray(candidates[column], each) for each in defined):
                 by_text.setdefault(" ".join(candidates[column].text.split()), column)

@@ -1,15 +1,26 @@
 """Connections to Postgres, embedded or not, with the schema checked once."""
 
 import copy
+import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import psycopg
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select, text
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError
+from sqlalchemy import URL, Connection, Dialect, Engine, create_engine, event, func, make_url, select, text
+from sqlalchemy.exc import (
+    ArgumentError,
+    DBAPIError,
+    InterfaceError,
+    InternalError,
+    InvalidatePoolError,
+    OperationalError,
+)
 from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from store.errors import StoreError
 from store.postgres.embedded import EmbeddedPostgres
@@ -22,6 +33,7 @@ DATABASE_ERRORS = (*OUTAGES, StoreError)
 SHARED_CONNECTIONS = 28
 RESERVED_CONNECTIONS = 4  # one each for the heartbeat, the listener, the host limiter and its lease renewal
 POOL_TIMEOUT_S = 30
+PING_AFTER_IDLE_S = 0.1  # no server restarts in less
 
 # SQLSTATE prefixes: connection, deadlock, shutdown, lock timeout, too many connections, idle transaction.
 _TRANSIENT = ("08", "40", "57P", "55P03", "53300", "25P03")
@@ -105,8 +117,10 @@ class Database:
     def _create_engine(self, connections: int, **options: Any) -> Engine:
         kept = min(connections, 16)
         sizes = {"pool_size": kept, "max_overflow": connections - kept, "pool_timeout": POOL_TIMEOUT_S}
-        engine = create_engine(self._url, pool_pre_ping=True, **sizes, **options)
+        engine = create_engine(self._url, pool_use_lifo=True, **sizes, **options)
         event.listen(engine, "do_connect", self._connect)
+        event.listen(engine, "checkin", lambda _, record: record.info.update(used_at=time.monotonic()))
+        event.listen(engine, "checkout", partial(_ping_if_idle, engine.dialect))
         return engine
 
     def _connect(self, dialect: Any, record: Any, arguments: Any, options: dict[str, Any]) -> Any:
@@ -137,6 +151,15 @@ class Database:
             raise StoreError(
                 "store_unavailable", f"Cannot use Postgres at {self.address}: {reason}. {remedy}"
             ) from None
+
+
+def _ping_if_idle(dialect: Dialect, connection: Any, record: ConnectionPoolEntry, _proxy: Any) -> None:
+    """As `pool_pre_ping`, whose ping at every checkout was a third of a crawl's round trips."""
+    if time.monotonic() - record.info.get("used_at", math.inf) > PING_AFTER_IDLE_S:
+        try:
+            dialect.do_ping(connection)
+        except psycopg.OperationalError as error:
+            raise InvalidatePoolError from error  # the pool then connects anew
 
 
 def explain(error: Exception) -> StoreError:

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Text, func, literal_column, select, text, update
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, func, literal_column, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from store.notifications import CHANGES
@@ -15,6 +15,11 @@ from store.tables import citations, jobs
 _ALL_BUT_MEMO = select(*(column for column in jobs.c if column.name != "memo"), func.now().label("now"))
 _NEWEST_FIRST = jobs.c.created_at.desc(), jobs.c.id
 _IS_OPEN = jobs.c.finished_at.is_(None)
+# A running job is asked these many times a second, and building a statement takes longer than running it.
+_BY_ID = jobs.c.id == bindparam("job_id")
+_GET = _ALL_BUT_MEMO.where(_BY_ID)
+_GET_IS_OPEN = select(_IS_OPEN).where(_BY_ID)
+_GET_IS_WANTED = select(_IS_OPEN & ~jobs.c.is_cancelled).where(_BY_ID)
 _CITE = text("""
     INSERT INTO citations (id, page_id, passage)
     SELECT passage ->> 'id', pages.id, passage
@@ -36,7 +41,7 @@ def create(db: Connection, **columns: Any) -> str | None:
 
 
 def get(db: Connection, job_id: str) -> Record | None:
-    return db.execute(_ALL_BUT_MEMO.where(jobs.c.id == job_id)).first()
+    return db.execute(_GET, {"job_id": job_id}).first()
 
 
 def latest(db: Connection, **columns: Any) -> Record | None:
@@ -89,7 +94,7 @@ def of_site(db: Connection, site_id: int, limit: int) -> Sequence[Record]:
 
 
 def is_finished(db: Connection, job_id: str) -> bool:
-    return not db.scalar(select(_IS_OPEN).where(jobs.c.id == job_id))
+    return not db.scalar(_GET_IS_OPEN, {"job_id": job_id})
 
 
 def row_versions(db: Connection, job_ids: Collection[str]) -> dict[str, str]:
@@ -99,7 +104,7 @@ def row_versions(db: Connection, job_ids: Collection[str]) -> dict[str, str]:
 
 
 def is_cancelled(db: Connection, job_id: str) -> bool:
-    return not db.scalar(select(_IS_OPEN & ~jobs.c.is_cancelled).where(jobs.c.id == job_id))
+    return not db.scalar(_GET_IS_WANTED, {"job_id": job_id})
 
 
 def memo(db: Connection, job_id: str) -> dict[str, float] | None:

@@ -112,7 +112,7 @@ def save(db: Connection, new: Sequence[NewVersion]) -> dict[str, int]:
     if not page_ids:
         return {}
     rows = [{"page_id": page_ids[each.key], **each.columns} for each in new]
-    by_page = dict(db.execute(_UPSERT_VERSIONS, rows).all())
+    by_page: dict[int, int] = dict(db.execute(_UPSERT_VERSIONS, rows).all())
     ids = {key: by_page[page_id] for key, page_id in page_ids.items()}
     if current := [ids[each.key] for each in new if each.is_current]:
         db.execute(_SET_VERSIONS, {"ids": current})

@@ -38,8 +38,10 @@ def copy_into(db: Connection, table: Table, rows: Iterable[Sequence[Any]]) -> No
             copy.write_row(row)
 
 
-def array_of(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[Any]:
+def array_of(
+    column: ColumnElement[Any], values: Iterable[Any], name: str | None = None
+) -> ColumnElement[Any]:
     kind = column.type.as_generic()
     if getattr(kind, "collation", None):
         kind = type(kind)()
-    return cast(bindparam(None, list(values), type_=ARRAY(kind)), ARRAY(kind))
+    return cast(bindparam(name, list(values), type_=ARRAY(kind)), ARRAY(kind))

@@ -1,12 +1,14 @@
 """Each URL that a job came upon, and what became of it. For a whole site this is also the frontier."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, case, delete, func, literal, select, update
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, case, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import Insert, insert
+from sqlalchemy.sql.dml import ReturningInsert
 
-from store.rows import Record, among, unnested
+from store.rows import Record, among, array_of
 from store.search.catalog import is_behind
 from store.tables import pages, versions, visits
 
@@ -14,35 +16,25 @@ READ = ("stored", "ranked")
 # The codes of waiting visits that are taken only when no other is waiting or open.
 LATER = "later"
 AFTER_CANONICAL = "after_canonical"
-_IS_UNREAD = visits.c.state.not_in(READ)
+_IS_UNREAD = ~among(visits.c.state, READ)
+
+_OnConflict = tuple[Mapping[str, Any], ColumnElement[bool]]  # what to set, and in which rows
+_Rule = Callable[[Insert, Sequence[str]], _OnConflict]
 
 
 def begin(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> None:
     """Count an attempt at each visit. It stays counted only if the worker dies."""
-    new = _inserted(job_id, [{**row, "attempts": 1} for row in rows])
-    again = {"attempts": visits.c.attempts + 1, "state": "open"}
-    db.execute(new.on_conflict_do_update(index_elements=["job_id", "key"], set_=again, where=_IS_UNREAD))
+    _upsert(db, _counting_an_attempt, job_id, [{**row, "attempts": 1} for row in rows])
 
 
 def record_outcomes(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> None:
     """A page that was read stays as it was first read."""
-    if rows:
-        new = _inserted(job_id, rows)
-        changed = {"attempts": 0} | {name: new.excluded[name] for name in rows[0]}
-        db.execute(
-            new.on_conflict_do_update(index_elements=["job_id", "key"], set_=changed, where=_IS_UNREAD)
-        )
+    _upsert(db, _replacing_unread, job_id, rows)
 
 
 def add_discovered(db: Connection, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
     """Add the URLs that are new, or were too deep until now, and return their ids."""
-    if not rows:
-        return []
-    new = _inserted(job_id, rows)
-    nearer = {name: new.excluded[name] for name in ("state", "code", "depth", "parent", "family")}
-    was_too_deep = (visits.c.code == "depth") & (new.excluded.state == "waiting")
-    offered = new.on_conflict_do_update(index_elements=["job_id", "key"], set_=nearer, where=was_too_deep)
-    return db.scalars(offered.returning(visits.c.id)).all()
+    return _upsert(db, _replacing_too_deep, job_id, rows)
 
 
 def skip_endless(db: Connection, ids: Sequence[int], most: int) -> None:
@@ -161,10 +153,35 @@ def counts(db: Connection, job_id: str) -> Sequence[Record]:
     ).all()
 
 
-def _inserted(job_id: str, rows: Sequence[Mapping[str, Any]]) -> Insert:
+def _upsert(db: Connection, rule: _Rule, job_id: str, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
     """Of several rows with one key the first counts, since an upsert may change a row only once."""
+    if not rows:
+        return []
     distinct: dict[str, Mapping[str, Any]] = {}
     for row in rows:
         distinct.setdefault(row["key"], row)
-    given = unnested(visits, list(distinct.values()))
-    return insert(visits).from_select(["job_id", *given.c.keys()], select(literal(job_id), given))
+    columns = {f"all_{name}": [row[name] for row in distinct.values()] for name in rows[0]}
+    return db.scalars(_statement(rule, tuple(rows[0])), {"job": job_id, **columns}).all()
+
+
+@cache  # building it takes longer than running it
+def _statement(rule: _Rule, names: tuple[str, ...]) -> ReturningInsert[int]:
+    arrays = (array_of(visits.c[name], (), f"all_{name}") for name in names)
+    given = func.unnest(*arrays).table_valued(*names).render_derived("given")
+    new = insert(visits).from_select(["job_id", *names], select(bindparam("job", type_=Text), given))
+    changed, where = rule(new, names)
+    upsert = new.on_conflict_do_update(index_elements=["job_id", "key"], set_=changed, where=where)
+    return upsert.returning(visits.c.id)
+
+
+def _counting_an_attempt(new: Insert, names: Sequence[str]) -> _OnConflict:
+    return {"attempts": visits.c.attempts + 1, "state": "open"}, _IS_UNREAD
+
+
+def _replacing_unread(new: Insert, names: Sequence[str]) -> _OnConflict:
+    return {"attempts": 0} | {name: new.excluded[name] for name in names}, _IS_UNREAD
+
+
+def _replacing_too_deep(new: Insert, names: Sequence[str]) -> _OnConflict:
+    nearer = {name: new.excluded[name] for name in ("state", "code", "depth", "parent", "family")}
+    return nearer, (visits.c.code == "depth") & (new.excluded.state == "waiting")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ranking.passages import Candidate, Corpus
 from ranking.scoring.analysis import AnalysedPage, Scores
-from ranking.scoring.priors import LISTING_HANDICAP, page_handicap, prior_features
+from ranking.scoring.priors import LINKS_HANDICAP, page_handicap, prior_features
 from ranking.scoring.query import Matches, Query
 
 REPEAT_HANDICAP = 1.0  # log-odds, each time that the number of a text's copies grows by e; set by hand
@@ -57,7 +57,7 @@ class CandidateTable:
         copies = Counter(candidate.text for candidate in self.candidates)
         repeats = np.log([copies[candidate.text] for candidate in self.candidates])
         of_pages = np.repeat([page.handicap for page in pages], [len(page.candidates) for page in pages])
-        of_listings = np.maximum(of_pages, LISTING_HANDICAP * self.priors["is_links"])
+        of_listings = np.maximum(of_pages, LINKS_HANDICAP * self.priors["is_links"])
         self.handicaps: Scores = of_listings + REPEAT_HANDICAP * np.maximum(repeats - 1, 0)
         # True where a candidate goes on from the one before it, under the same heading.
         self.continues = np.array([False, *map(continues, self.candidates, self.candidates[1:])])

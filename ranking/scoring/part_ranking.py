@@ -51,10 +51,14 @@ class PartRanking:
         return self._table.best(self.log_chances, EVIDENCE_PASSAGES)
 
     def shortlist(self, count: int, min_chance: float) -> list[Candidate]:
-        """The best candidates, as far as they have that much chance of being the answer."""
+        """The best candidates, as far as they have that much chance of being the answer.
+
+        The first few count however far behind they are, since a passage that only repeats the question leads
+        by as much as a sure answer.
+        """
         columns = self._table.best(self.log_chances, count)
-        likely = [column for column in columns if np.exp(self.log_chances[column]) >= min_chance]
-        return [self._table.candidates[column] for column in likely or columns[:1]]
+        likely = sum(np.exp(self.log_chances[column]) >= min_chance for column in columns)
+        return [self._table.candidates[column] for column in columns[: max(likely, EVIDENCE_PASSAGES)]]
 
     def confidence(self, *, use_reranker: bool = True) -> float:
         """The chance that the best passages answer the question."""

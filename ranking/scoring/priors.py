@@ -41,8 +41,9 @@ PAGE_KINDS = (
     ),
     _kind(r"/_modules/|/_sources/|/src-html/|/src/.+\.\w+\.html$", r"\bsource\b|\bimplement|源码|源代码"),
 )
-# In log-odds, for lists of links and the kinds other than release notes. Set by hand: few labels meet them.
+# In log-odds, for the kinds other than release notes, and for lists of links. Set by hand: few labels meet them.
 LISTING_HANDICAP = 3.0
+LINKS_HANDICAP = 6.0
 
 _ASKS_FOR_CODE = re.compile(r"\b(?:examples?|snippets?|sample code)\b|示例|例子", re.I)
 _ASKS_FOR_NUMBER = re.compile(

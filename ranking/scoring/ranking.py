@@ -46,7 +46,9 @@ class Ranking:
 
     def ranked(self) -> Ranked:
         scores = [score for _, score in self.scored()]
-        return Ranked(self._table.candidates, self._scores, self.confidences(), scores)
+        judged = (np.nan_to_num(part.plain.features["reranker"]) for part in self.parts)
+        favourites = [int(log_odds.argmax()) for log_odds in judged if log_odds.max() > 0]
+        return Ranked(self._table.candidates, self._scores, self.confidences(), scores, favourites)
 
 
 def _overlaps(candidate: Candidate, excerpt: Excerpt) -> bool:

@@ -246,3 +246,11 @@ def test_a_stale_index_costs_one_window_and_a_live_link_redeems_its_page():
     assert visit.url == f"{SITE}/a"
     frontier.add_page(visit, visit.url, page(("/old9", "Logs"), ("/b", "Picnic")))
     assert [link.url for link, _ in frontier.best_unread(2)] == [f"{SITE}/old9", f"{SITE}/b"]
+
+
+def test_the_unread_page_of_one_part_counts_as_much_as_that_of_a_whole_goal():
+    links = page(("/quota", "Storage quota"), ("/port", "Server port"), ("/birds", "Birds"))
+    goal = "(1) What is the storage quota? (2) Which is the server port?"
+    frontier = started(links, goal)
+    frontier.add_page(Visit(SITE + "/quota", 1), SITE + "/quota", page())
+    assert frontier.stats().best > 0.8

@@ -18,7 +18,7 @@ def test_after_a_failed_write_no_later_item_is_saved_without_the_links_that_it_h
 
     async def crawl():
         spider = SimpleNamespace(store=SimpleNamespace(save=save), awaited=set(), outcome=asyncio.Future())
-        pipeline = StorePipeline(spider, batch_size=1)
+        pipeline = StorePipeline(spider, batch_size=1, batch_wait_s=1)
         for name in ("first", "second"):
             with pytest.raises(ConnectionError):
                 await pipeline.process_item(IndexFileItem(Visit(f"http://docs.test/{name}"), "fetched", b""))

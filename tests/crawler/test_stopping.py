@@ -1,5 +1,7 @@
 """When a goal's crawl ends. The real spider, ranker and site take part."""
 
+from crawler.frontier.frontier import FrontierStats
+from crawler.frontier.stop_rules import deciding_windows
 from tests.support.manual import ANSWER, GOAL, trash_page
 from tests.support.site import html
 
@@ -71,3 +73,9 @@ def test_guesses_at_index_files_leave_a_small_budget_room_for_pages(client, site
     site.pages["/docs/trash.html"] = trash_page()
     url = with_dull_pages(site, "", {"trash.html": "Deleted snapshots"})
     assert ANSWER in client.crawl(url, GOAL, max_pages=3, no_store=True).passages[0].text
+
+
+def test_the_start_page_alone_stops_no_crawl_while_the_links_place_the_answer_elsewhere():
+    elsewhere = FrontierStats(unread=1.0, best=0.1, pages=100)
+    decided_by = [list(deciding_windows(window, elsewhere, has_open_requests=False)) for window in (1, 2, 3)]
+    assert decided_by == [[], [], [1, 2]]

@@ -234,6 +234,16 @@ def test_a_hint_that_a_page_repeats_word_for_word_is_no_evidence(ranker, cheap_r
             assert "answered" not in (cascade.assess(), cascade.select(2000).verdict)
 
 
+def test_a_hint_that_the_answer_bears_out_raises_the_confidence_and_an_invented_one_does_not(ranker):
+    def confidence(expect):
+        cascade = started(ranker, Goal("When is a connection closed?", expect=expect))
+        cascade.finish()
+        return cascade.ranking().confidences()[0]
+
+    assert confidence("An idle connection is closed after 60 seconds.") > confidence("")
+    assert confidence("The frobnicate flag picks the lunar orbit.") <= confidence("")
+
+
 def test_answered_needs_room_in_the_output_for_every_part(ranker):
     cascade = started(ranker, f"(1) {PORT} (2) {QUOTA}")
     assert cascade.select(2000).verdict == "answered"

@@ -54,6 +54,12 @@ def test_the_small_xlm_vocabulary_gives_the_ids_of_tokenizer_json():
     assert "".join(map(ours.text_of, ours.ids("改时区"))) == "改时区"
 
 
+def test_punctuation_and_repeats_take_no_room_from_the_words_of_a_passage(ranker):
+    table = "| port | --- | port |\n" * 50 + "| `quota` | gigabytes |"
+    marked_up, bare = ranker.embedder_for("").embed_passages([table, "port quota gigabytes"])
+    assert np.array_equal(marked_up, bare)
+
+
 def test_a_vector_does_not_depend_on_its_batch(ranker):
     embedder = ranker.embedder_for("English text")
     assert np.array_equal(embedder.embed_passages(TEXTS)[0], embedder.embed_passages(TEXTS[:1])[0])

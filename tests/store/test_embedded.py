@@ -4,13 +4,14 @@ import stat
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 from sqlalchemy import create_engine
 
-from store.database import Database
+from store.database import PING_AFTER_IDLE_S, Database
 from store.errors import StoreError
 from store.postgres import os_user
 from store.postgres.embedded import EmbeddedPostgres
@@ -38,6 +39,7 @@ def test_two_processes_start_one_private_server_that_survives_kill_9(home):
     server = postmaster(home)
     for process in (server, *server.children()):
         process.kill()
+    time.sleep(PING_AFTER_IDLE_S)  # a statement that comes sooner fails, like one that the crash interrupts
     with database.connect() as db:
         assert db.exec_driver_sql("SELECT id FROM workers").scalar() == "kept"
     database.close()

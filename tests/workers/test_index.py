@@ -11,6 +11,7 @@ from tests.support.processes import until
 from tests.support.site import Reply, html, redirect
 from workers.crawling import site_store
 from workers.jobs import maintenance
+from workers.tasks import catalog as catalog_task
 from workers.tasks import embed as embed_task
 from workers.tasks import index as index_task
 
@@ -171,6 +172,18 @@ def test_a_site_that_wants_pauses_holds_no_thread_meanwhile(client, make_site, s
     until(lambda: sql("SELECT 1 FROM tasks WHERE name = 'index' AND lease IS NULL AND run_at > now()"))
     assert len(slow.seen) == 2
     assert sql("SELECT 1 FROM visits WHERE state = 'open'") == []
+
+
+def test_pages_that_come_one_by_one_are_made_searchable_together(client, site, monkeypatch):
+    batches, catalogue = [], catalog_task.catalogue
+    monkeypatch.setattr(
+        catalog_task, "catalogue", lambda db, ids: batches.append(len(ids)) or catalogue(db, ids)
+    )
+    site.pages = {
+        f"/{n}": html(f"Step {n}", f"Turn screw {n}.", {f"/{(n + 1) % 6}": "Next"}) for n in range(6)
+    }
+    client.index(site.url("/0"), sitemaps="skip", wait_for_vectors=False)
+    assert batches == [6]
 
 
 def test_an_index_ends_although_its_host_asks_for_pauses_for_ever(client, site, monkeypatch):
