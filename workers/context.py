@@ -2,6 +2,7 @@
 
 import copy
 import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
@@ -19,12 +20,16 @@ from workers.options import WorkerOptions
 from workers.queue import outbox
 from workers.queue.notifier import Notifier
 from workers.queue.outbox import Send, Transaction
+from workers.queue.routes import URGENT_QUEUES
 
 if TYPE_CHECKING:
     from crawler.download.context import DownloadContext
     from ranking.ranker import Ranker
 
 T = TypeVar("T")
+
+LONGEST_YIELD_S = 3
+_YIELD_POLL_S = 0.1
 
 current_job: ContextVar[str | None] = ContextVar("current_job", default=None)  # for log lines
 
@@ -140,6 +145,16 @@ class TaskContext:
         self.check()
         with self.context.database.connect() as db:
             return jobs.is_cancelled(db, self.row.subject)
+
+    def yield_to_goals(self) -> None:
+        """A batch waits a little while a goal needs this machine's cores."""
+        deadline = time.monotonic() + LONGEST_YIELD_S
+        while time.monotonic() < deadline:
+            self.check()
+            with self.context.database.connect() as db:
+                if not tasks.is_running_here(db, URGENT_QUEUES):
+                    return
+            self.must_stop.wait(_YIELD_POLL_S)
 
     def check(self) -> None:
         if self.must_stop.is_set():

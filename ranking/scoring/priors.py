@@ -41,7 +41,7 @@ PAGE_KINDS = (
     ),
     _kind(r"/_modules/|/_sources/|/src-html/|/src/.+\.\w+\.html$", r"\bsource\b|\bimplement|源码|源代码"),
 )
-# In log-odds, for the kinds other than release notes, and for lists of links. Set by hand: few labels meet them.
+# In log-odds, for the kinds but release notes, and for lists of links. Set by hand: few labels meet them.
 LISTING_HANDICAP = 3.0
 LINKS_HANDICAP = 6.0
 

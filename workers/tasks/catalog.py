@@ -24,6 +24,7 @@ def catalog_pages(task: TaskContext, job_id: str) -> None:
     job = task.open_job(job_id)
     if job is None:
         return
+    task.yield_to_goals()
     database, state = task.context.database, JobState.of(job)
     try_each_page(task, entry_of)
     with database.connect() as db:

@@ -4,7 +4,6 @@ The subject is a page's id, or "id/n" for the nth slice of a long page, which an
 """
 
 import logging
-import time
 
 from ranking.errors import RankingError
 from ranking.models.embedders import Embedder
@@ -12,7 +11,6 @@ from store import jobs, tasks
 from store.search import catalog
 from workers.context import TaskContext
 from workers.models.results import Problem
-from workers.queue.routes import URGENT_QUEUES
 from workers.retrieval.query import candidate_of
 from workers.tasks import registry
 
@@ -20,7 +18,6 @@ log = logging.getLogger(__name__)
 
 BATCH = 32  # passages between two checks for a goal that needs the cores
 SLICE = 128  # passages
-LONGEST_YIELD_S = 3
 
 
 @registry.task("embed", time_limit_s=900)
@@ -59,21 +56,11 @@ def _embed_slice(task: TaskContext, page_id: int, start: int, embedder: Embedder
     texts = {row.digest: candidate_of(row, title=row.title or "").search_text for row in rows}
     digests = list(texts)
     for start in range(0, len(digests), BATCH):
-        _yield_to_goals(task)
+        task.yield_to_goals()
         batch = digests[start : start + BATCH]
         vectors = embedder.embed_passages([texts[digest] for digest in batch])
         with task.context.database.connect() as db:
             catalog.save_vectors(db, embedder.name, dict(zip(batch, vectors, strict=True)))
-
-
-def _yield_to_goals(task: TaskContext) -> None:
-    deadline = time.monotonic() + LONGEST_YIELD_S
-    while time.monotonic() < deadline:
-        task.check()
-        with task.context.database.connect() as db:
-            if not tasks.is_running_here(db, URGENT_QUEUES):
-                return
-        task.must_stop.wait(0.05)
 
 
 def _give_up(task: TaskContext, error: RankingError) -> None:

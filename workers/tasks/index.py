@@ -35,6 +35,7 @@ def index_site(task: TaskContext, job_id: str) -> None:
     if job.is_cancelled:
         _finish(task, job_id, "cancelled")
         return
+    task.yield_to_goals()
     try:
         _crawl_slice(task, job, state)
     except Cancelled:
