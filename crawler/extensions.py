@@ -12,7 +12,7 @@ from crawler.loop import in_thread
 from crawler.signals import downloads_stopped
 from crawler.spiders.base import PageSpider
 
-_CANCEL_POLL_S = {False: 0.2, True: 1.0}  # for a goal, and for a batch
+_CANCEL_POLL_S = {False: 0.2, True: 2.0}  # for a goal, and for a batch
 
 
 class CrawlControl:

@@ -38,7 +38,7 @@ class SiteSpider(PageSpider):
     custom_settings: dict[str, Any] = {  # noqa: RUF012
         "SCHEDULER": "crawler.schedulers.site.SiteScheduler",
         "STORE_BATCH_SIZE": 16,
-        "STORE_BATCH_WAIT_S": 4,
+        "STORE_BATCH_WAIT_S": 7,
     }
     needs_stored_documents = False
     store: SiteStore

@@ -44,7 +44,7 @@ def _options(
 def main() -> None:
     gc.set_threshold(20_000)  # at the default of 700, collecting takes a fifth of the time of imports
     # After each reply from Postgres, a goal's thread waits this long for one that parses a batch's page.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.001)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # pages are in any script, whatever the locale says
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from crawler.download import handler
+from crawler.download import handler, host_limiter
 from crawler.schedulers import site as site_scheduler
 from goalcrawl import BadRequest, GoalcrawlError, NotFound
 from tests.support.manual import ANSWER, ANSWER_PATH, GOAL, manual, trash_page
@@ -188,6 +188,7 @@ def test_pages_that_come_one_by_one_are_made_searchable_together(client, site, m
 
 def test_an_index_ends_although_its_host_asks_for_pauses_for_ever(client, site, monkeypatch):
     monkeypatch.setattr(handler, "BATCH_MAX_WAIT_S", 0.1)
+    monkeypatch.setattr(host_limiter, "SPARE_THREADS", 0)
     monkeypatch.setattr(index_task, "MAX_STALLED_SLICES", 2)
     site.pages = {"/robots.txt": "", "/": html("Home", "", {f"/{number}": "Page" for number in range(50)})}
     site.fallback = Reply(status=429, headers={"Retry-After": "1"})

@@ -26,7 +26,7 @@ from workers.recrawl.stage import Saved, baseline_of, is_gone, save_items
 from workers.retrieval.cataloguing import BATCH
 
 MAX_BACKLOG = 200  # pages stored and not yet searchable, past which the spider pauses
-CATALOG_DELAY_S = 15  # for a batch to fill: a task for each page of a slow site would cost more than the page
+CATALOG_DELAY_S = 30  # for a batch to fill: a task for each page of a slow site would cost more than the page
 MIN_FILE_BUDGET = 10  # sitemaps and the like have a budget of their own: max_pages, or else this many
 
 
