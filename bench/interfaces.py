@@ -21,6 +21,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import mcp
+import psutil
 
 import goalcrawl
 from bench import baselines, sites
@@ -74,6 +75,8 @@ async def fetch(args: argparse.Namespace) -> None:
                 present["Crawl4AI"] += question.is_answered_by(baselines.within_budget(paragraphs, 1000))
                 seconds += [(ours, theirs)] * seen.isdisjoint(urls)
                 seen.update(urls)
+            [server] = (each for each in psutil.Process().children() if each.cmdline()[-1:] == ["mcp"])
+            print(f"The server holds {server.memory_info().rss / 1e6:.0f} MB")
     ours, theirs = map(median, zip(*seconds, strict=True))
     print(
         f"Median of {len(seconds)} unseen: {ours:.2f} s, Crawl4AI {theirs:.2f} s, {ours / theirs:.2f} times"

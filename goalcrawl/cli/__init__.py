@@ -1,12 +1,12 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
-import gc
 import io
 import sys
 
 import typer
 
 from goalcrawl import __version__
+from goalcrawl._tuning import tune_interpreter
 from goalcrawl.cli import admin, apply, crawl, db, jobs, search, serve, sites, tokens, watches, webhooks
 
 app = typer.Typer(
@@ -42,9 +42,7 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # at the default of 700, collecting takes a fifth of the time of imports
-    # After each reply from Postgres, a goal's thread waits this long for one that parses a batch's page.
-    sys.setswitchinterval(0.001)
+    tune_interpreter()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # pages are in any script, whatever the locale says
             stream.reconfigure(encoding="utf-8", errors="replace")
