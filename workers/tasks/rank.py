@@ -85,14 +85,15 @@ def _begin(task: TaskContext, job: Record, request: LiveRequest) -> _CachedRanke
 def _rank_window(task: TaskContext, job: Record, cached: _CachedRanker, read: Sequence[Record]) -> None:
     job_ranker = cached.job_ranker
     _add(task, cached, read)
+    if known := JobState.of(job).verdicts[len(job_ranker.verdicts) :]:
+        # Assessed again with later windows' scores at hand, the window would have other passages read.
+        job_ranker.verdicts.append(known[0])
+        return
     job_ranker.assess()
-    if len(job_ranker.verdicts) > len(JobState.of(job).verdicts):
-        memo = job_ranker.cascade.memo if job_ranker.cascade else None
-        with task.transaction() as transaction:
-            visits.change(
-                transaction.db, [visit.id for visit in read if visit.state == "stored"], state="ranked"
-            )
-            JobState(verdicts=job_ranker.verdicts).save(transaction.db, job.id, memo=memo)
+    memo = job_ranker.cascade.memo if job_ranker.cascade else None
+    with task.transaction() as transaction:
+        visits.change(transaction.db, [visit.id for visit in read if visit.state == "stored"], state="ranked")
+        JobState(verdicts=job_ranker.verdicts).save(transaction.db, job.id, memo=memo)
 
 
 def _add(task: TaskContext, cached: _CachedRanker, read: Sequence[Record]) -> None:
