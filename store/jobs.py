@@ -15,7 +15,7 @@ from store.tables import citations, jobs
 _ALL_BUT_MEMO = select(*(column for column in jobs.c if column.name != "memo"), func.now().label("now"))
 _NEWEST_FIRST = jobs.c.created_at.desc(), jobs.c.id
 _IS_OPEN = jobs.c.finished_at.is_(None)
-# A running job is asked these many times a second, and building a statement takes longer than running it.
+# These run several times a second for each job, and building a statement takes longer than running it.
 _BY_ID = jobs.c.id == bindparam("job_id")
 _GET = _ALL_BUT_MEMO.where(_BY_ID)
 _GET_IS_OPEN = select(_IS_OPEN).where(_BY_ID)

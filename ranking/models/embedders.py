@@ -15,9 +15,8 @@ from ranking.models.static import Vectors, mean_vectors, token_ids, unit_rows
 from ranking.models.tokens import load_tokenizer
 
 MAX_GOAL_TOKENS = 112
-MAX_PASSAGE_TOKENS = (
-    72  # of its distinct words: as many answers as 112 of its text, in three fifths of the time
-)
+# Of its distinct words: as many answers as 112 tokens of its text, in three fifths of the time.
+MAX_PASSAGE_TOKENS = 72
 
 _PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))
 
